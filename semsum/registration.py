@@ -1,0 +1,1 @@
+"""Registers the models, the tokenizer and the pipeline with Transformers."""
