@@ -78,8 +78,10 @@ def atomic_output(path: StrPath | None, binary: bool = False) -> Iterator[IO[Any
         return
     with ExitStack() as stack:
         # A device or a named pipe must be written to, not replaced.
-        is_special = Path(path).exists() and not Path(path).is_file()
-        file: Any = stack.enter_context(open(path, "wb") if is_special else _replacement(path))
+        if Path(path).exists() and not Path(path).is_file():
+            file: Any = stack.enter_context(open(path, "wb"))
+        else:
+            file = stack.enter_context(_replacement(path))
         if is_gzipped(path):
             file = stack.enter_context(gzip.GzipFile(Path(path).name, "wb", fileobj=file))
         yield file if binary else stack.enter_context(io.TextIOWrapper(file, encoding="utf-8", newline=""))

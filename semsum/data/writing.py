@@ -30,7 +30,8 @@ def write_table(path: StrPath | None, source: Table, added: Sequence[str], rows:
         elif format == "jsonl":
             file.writelines(_json(row) + "\n" for row in _flushing(file, rows))
         else:
-            file.writelines("\t".join(str(row[key]) for key in added) + "\n" for row in _flushing(file, rows))
+            for row in _flushing(file, rows):
+                print(*("" if row[key] is None else row[key] for key in added), sep="\t", file=file)
 
 
 def _flushing(file: IO[str], rows: Iterable[Row]) -> Iterator[Row]:

@@ -15,7 +15,4 @@ _LAZY_EXPORTS = {"SummarizationPipeline": ".pipeline", "load_summarizer": ".load
 def __getattr__(name: str) -> Any:
     if name not in _LAZY_EXPORTS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    # Registration imports the pipeline, so it must run before that module starts to load.
-    if name == "SummarizationPipeline":
-        import_module("transformers")
     return getattr(import_module(_LAZY_EXPORTS[name], __name__), name)

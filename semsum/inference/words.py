@@ -6,9 +6,17 @@ from functools import cache
 from importlib.resources import files
 
 _QUOTES = str.maketrans("‘’ʼ“”‐‑", "'''\"\"--")
-_INITIALS = r"(?:[^\W\d_]\.){2,}|(?:[^\W\d_]\.)+[^\W\d_]\b"
+INITIALS = r"\b(?:[A-Za-z]\.)+[A-Za-z]\b\.?"
+# Scripts that are written without spaces.
+CJK = "\u2e80-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_FUNCTION_WORDS = """a an the this that these those its his her their our my your it them him us you me he she
+they we who whom whose which what where when whether why how and or but nor if as than because while although
+though of to for with in on at by from into onto over under after before about against amid among between
+during despite through toward towards via per since until within without up down out off is are was were be
+been being has have had do does did will would can could may might must shall should not no any some more"""
+FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
 # Hyphens and apostrophes divide these, so that "ex-HSBC" and "China's" hold "HSBC" and "China".
-_WORD_PART = re.compile(rf"{_INITIALS}|[^\W\d_]+")
+_WORD_PART = re.compile(rf"{INITIALS}|[^\W\d_{CJK}]+")
 
 
 def fold(text: str) -> str:
@@ -48,3 +56,15 @@ def has_sentence_case(text: str) -> bool:
     # Title Case leaves short words such as "with" alone.
     ordinary = [word for word in word_parts(text)[1:] if len(word) > 4 and is_ordinary(word)]
     return 4 * sum(word.islower() for word in ordinary) >= len(ordinary)
+
+
+def is_english(text: str) -> bool:
+    """Whether most words are English, names aside."""
+    words = [word for word in word_parts(text) if len(word) > 1 and (not word.istitle() or text.istitle())]
+    return 2 * sum(word_key(word) in lexicon() for word in words) > len(words)
+
+
+def stem(word: str) -> str:
+    """Equal for "approve", "approves" and "approved". The word is folded."""
+    root = re.sub(r"(?<=...)(?:ing|ie[sd]|e[sd]|(?<!s)s|e|y)$", "", word)
+    return re.sub(r"(.)\1$", r"\1", root)

@@ -1,0 +1,110 @@
+"""The faults for which a headline is turned down."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from .faithfulness import unsupported_names, unsupported_numbers
+from .negation import Negations
+from .words import FUNCTION_WORDS, fold, is_english, stem
+
+# Faults that going on to another word cannot mend.
+LASTING_FAULTS = frozenset({"mask", "name", "half a name", "invented word", "repetition", "length"})
+
+_MASK = re.compile(r"#+|<unk>|\[unk\]|\bunk\b")
+_WORD = re.compile(r"\w+")
+_COMPOUND = re.compile(r"\w+(?:[-'’&]\w+)+")
+_DANGLING = FUNCTION_WORDS - {"it", "them", "him", "us", "you", "me", "up", "down", "out", "off", "more"}
+# A source this short leaves nothing to paraphrase, so any new word is an invention.
+_MAX_WORDS_TO_COPY = 7
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most words (runs between spaces) and characters that a headline may have."""
+
+    max_words: int | None = None
+    max_chars: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, limit in vars(self).items():
+            if limit is not None and (not isinstance(limit, int) or limit < 1):
+                raise ValueError(f"{name} must be a whole number of 1 or more, not {limit!r}.")
+
+    def __bool__(self) -> bool:
+        return bool(self.max_words or self.max_chars)
+
+    def allow(self, text: str) -> bool:
+        return len(text.split()) <= (self.max_words or len(text)) and len(text) <= (
+            self.max_chars or len(text)
+        )
+
+
+class Guards:
+    """Judges the headlines of one source. Without `faithful`, only the limits are held."""
+
+    def __init__(self, source: str, limits: Limits, faithful: bool = True) -> None:
+        self.source, self.limits, self.faithful = source, limits, faithful
+        self._folded = fold(source)
+        self._words = Counter(_WORD.findall(self._folded))
+        self._stems = Counter(stem(word) for word in self._words.elements())
+        self._may_only_copy = len(source.split()) <= _MAX_WORDS_TO_COPY or not is_english(source)
+        self._negations = Negations(source)
+        self._compound_names = _compound_names(source)
+
+    def faults(self, headline: str) -> list[str]:
+        folded = fold(headline)
+        words = _WORD.findall(folded)
+        found = {"length": not self.limits.allow(headline)}
+        if self.faithful or self.limits:
+            found["empty"] = len(words) < min(2, self._words.total(), self.limits.max_words or 2)
+            found["dangling word"] = self._dangles(headline)
+        if self.faithful:
+            found |= {
+                "number": bool(unsupported_numbers(self.source, headline)),
+                "mask": any(mask not in self._folded for mask in _MASK.findall(folded)),
+                "name": bool(unsupported_names(self.source, headline)),
+                "half a name": self._has_half_a_name(folded, words),
+                "invented word": self._may_only_copy and any(word not in self._folded for word in words),
+                "repetition": self._repeats(words),
+                "negation dropped": self._negations.is_dropped(headline),
+                "negation invented": self._negations.is_invented(headline),
+            }
+        return [fault for fault, is_found in found.items() if is_found]
+
+    def _dangles(self, headline: str) -> bool:
+        last = headline.rpartition(" ")[2]
+        if last not in _DANGLING and not re.search(r"(?:['’]s|[&$/(])$", last):
+            return False
+        # "Sworn in" and "buys Macy's" are complete where a clause of the source ends that way too.
+        return not re.search(rf"\b{re.escape(fold(last))} ?(?:[,.;!?]|$)", self._folded)
+
+    def _has_half_a_name(self, folded: str, words: list[str]) -> bool:
+        return any(
+            name not in folded and any(part in words and self._words[part] == 1 for part in parts)
+            for name, parts in self._compound_names.items()
+        )
+
+    def _repeats(self, words: list[str]) -> bool:
+        pairs = list(pairwise(words))
+        stems = Counter(stem(word) for word in words if len(word) > 1 and word not in FUNCTION_WORDS)
+        return (
+            len(set(pairs)) < len(pairs)
+            or any(first == second and not self._has_pair(first) for first, second in pairs)
+            or any(count > max(1, self._stems[word]) for word, count in stems.items())
+        )
+
+    def _has_pair(self, word: str) -> bool:
+        return bool(re.search(rf"\b{word}\W+{word}\b", self._folded))
+
+
+def _compound_names(source: str) -> dict[str, list[str]]:
+    """Names such as "Åkesson-Nkemelu" and "O'Dwyer", folded, with their parts."""
+    names = {}
+    for compound in _COMPOUND.findall(source):
+        compound = re.sub(r"['’][sS]$", "", compound)
+        parts = _WORD.findall(compound)
+        if len(parts) > 1 and all(part.istitle() for part in parts):
+            names[fold(compound)] = [fold(part) for part in parts if len(part) > 1]
+    return names

@@ -1,0 +1,195 @@
+"""`pipeline("summarization")`, which Transformers 5 removed, for any sequence-to-sequence model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import torch
+from transformers import AutoModelForSeq2SeqLM, pipelines
+from transformers.pipelines.base import Pipeline
+
+from ..checkpoints import DEFAULT_MODEL
+from .guards import Limits
+from .lead import clean, find_lead
+from .search import Headline, Search
+from .source import Codec, Source
+
+BATCH_SIZE = 32
+# Documents are sorted by length among this many batches, so that little is padding.
+SORTED_BATCHES = 8
+
+_PREPROCESS_KEYS = ("lead", "prompt", "truncation", "guards", "max_words", "max_chars")
+_POSTPROCESS_KEYS = ("return_text", "return_tensors", "return_scores")
+# Transformers 4 took these; spacing is always restored here.
+_IGNORED_KEYS = ("clean_up_tokenization_spaces",)
+
+
+class SummarizationPipeline(Pipeline):
+    """Turns a document, or a list or stream of them, into `{"summary_text": ...}`.
+
+    These arguments go to `pipeline()` or to a call, as does any argument of `generate()`:
+
+    - `max_words`, `max_chars`: limits within which the headline is complete.
+    - `num_return_sequences`: up to so many distinct headlines, best first.
+    - `return_scores`, `return_tensors`: add `score`; give `summary_token_ids` in place of text.
+    - `guards`: turn down headlines with a fault, such as a number that the document lacks.
+    - `lead`: read only the first sentence. This and `guards` are on for this package's models.
+    - `prompt`: text that goes before the document, or around its `{document}`.
+    """
+
+    _load_tokenizer = True
+    _load_processor = False
+    _load_image_processor = False
+    _load_video_processor = False
+    _load_feature_extractor = False
+
+    def __call__(
+        self,
+        inputs: str | Iterable[str],
+        num_workers: int | None = None,
+        batch_size: int | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        preprocess, forward, postprocess = self._settings(kwargs)
+        documents = [inputs] if isinstance(inputs, str) else inputs
+        results = (
+            self.postprocess(headlines, **postprocess)
+            for headlines in self._stream(documents, batch_size, preprocess, forward)
+        )
+        if isinstance(inputs, str):
+            return next(results)
+        # As in Transformers 4, a stream yields lists, and a list of single headlines is flat.
+        if isinstance(inputs, Iterator | torch.utils.data.Dataset):
+            return results
+        is_flat = Search(self.model, forward["options"]).count == 1
+        return [result[0] if is_flat else result for result in results]
+
+    def headlines(
+        self, documents: Iterable[str], batch_size: int | None = None, **kwargs: Any
+    ) -> Iterator[list[Headline]]:
+        """Like a call, but each headline also tells how it was chosen."""
+        preprocess, forward, _ = self._settings(kwargs)
+        return self._stream(documents, batch_size, preprocess, forward)
+
+    @cached_property
+    def codec(self) -> Codec:
+        return Codec(self.tokenizer, writes_headlines=hasattr(self.model.config, "copy_only_token_ids"))
+
+    def save_pretrained(self, save_directory: str, **kwargs: Any) -> None:
+        # The base class would add `custom_pipelines` to the config, which then demands trust_remote_code.
+        self.model.save_pretrained(save_directory, **kwargs)
+        self.tokenizer.save_pretrained(save_directory, **kwargs)
+
+    def preprocess(
+        self,
+        documents: Sequence[str],
+        lead: bool | None = None,
+        prompt: str | None = None,
+        truncation: bool | str = True,
+        guards: bool | None = None,
+        max_words: int | None = None,
+        max_chars: int | None = None,
+    ) -> list[Source | None]:
+        """Tokenizes one batch. A blank document has no source."""
+        limits = Limits(max_words, max_chars)
+        lead, guards = (self.codec.writes_headlines if flag is None else flag for flag in (lead, guards))
+        leads = [find_lead(document) if lead else clean(document) for document in documents]
+        texts = [self._prompted(text, prompt) for text in leads if text]
+        encoding = self.codec.encode(texts, truncation) if texts else {}
+        rows = (
+            (text, {name: batch[row] for name, batch in encoding.items()}) for row, text in enumerate(texts)
+        )
+        return [Source(self.codec, text, *next(rows), limits, guards) if text else None for text in leads]
+
+    def _forward(
+        self, sources: list[Source | None], options: dict[str, Any], return_scores: bool = False
+    ) -> list[list[Headline]]:
+        search = Search(self.model, options)
+        present = [source for source in sources if source]
+        found = dict(zip(present, search.run(present), strict=True))
+        if return_scores:
+            for source, headlines in found.items():
+                for headline in headlines:
+                    headline.score = search.score(source, headline.ids)
+                headlines.sort(key=lambda headline: -(headline.score or 0))
+        return [found[source] if source else [Headline("", [], "extracted")] for source in sources]
+
+    def postprocess(
+        self,
+        headlines: list[Headline],
+        return_text: bool | None = None,
+        return_tensors: bool = False,
+        return_scores: bool = False,
+    ) -> list[dict[str, Any]]:
+        results = []
+        for headline in headlines:
+            result: dict[str, Any] = {}
+            if return_text or not return_tensors:
+                result["summary_text"] = headline.text
+            if return_tensors:
+                result["summary_token_ids"] = torch.tensor([Search(self.model, {}).start_id, *headline.ids])
+            if return_scores:
+                result["score"] = headline.score
+            results.append(result)
+        return results
+
+    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        preprocess = {key: kwargs.pop(key) for key in _PREPROCESS_KEYS if key in kwargs}
+        postprocess = {key: kwargs.pop(key) for key in _POSTPROCESS_KEYS if key in kwargs}
+        options = (kwargs.pop("generate_kwargs", None) or {}) | kwargs
+        return preprocess, {key: options[key] for key in options if key not in _IGNORED_KEYS}, postprocess
+
+    def _settings(self, kwargs: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        """A call's arguments, over those that the pipeline was made with."""
+        preprocess, options, postprocess = self._sanitize_parameters(**kwargs)
+        postprocess = self._postprocess_params | postprocess
+        forward = {
+            "options": self._forward_params | options,
+            "return_scores": postprocess.get("return_scores"),
+        }
+        return self._preprocess_params | preprocess, forward, postprocess
+
+    def _stream(
+        self,
+        documents: Iterable[str],
+        batch_size: int | None,
+        preprocess: dict[str, Any],
+        forward: dict[str, Any],
+    ) -> Iterator[list[Headline]]:
+        batch_size = batch_size or self._batch_size or BATCH_SIZE
+        texts = map(_as_text, documents)
+        while window := list(islice(texts, batch_size * SORTED_BATCHES)):
+            order = sorted(range(len(window)), key=lambda index: len(window[index]))
+            found: dict[int, list[Headline]] = {}
+            for start in range(0, len(order), batch_size):
+                batch = order[start : start + batch_size]
+                sources = self.preprocess([window[index] for index in batch], **preprocess)
+                found.update(zip(batch, self.forward(sources, **forward), strict=True))
+            yield from (found[index] for index in range(len(window)))
+
+    def _prompted(self, document: str, prompt: str | None) -> str:
+        if prompt is None:
+            tasks = getattr(self.model.config, "task_specific_params", None) or {}
+            prompt = tasks.get("summarization", {}).get("prefix") or ""
+        if "{document}" in prompt:
+            return prompt.replace("{document}", document)
+        return f"{prompt} {document}" if prompt[-1:].strip() else prompt + document
+
+
+def _as_text(document: Any) -> str:
+    if document is None or document != document:  # pandas marks an empty cell with NaN
+        return ""
+    if not isinstance(document, str):
+        raise TypeError(f"a document is a string, not {type(document).__name__}.")
+    return document
+
+
+pipelines.PIPELINE_REGISTRY.register_pipeline(
+    "summarization",
+    pipeline_class=SummarizationPipeline,
+    pt_model=AutoModelForSeq2SeqLM,
+    default={"model": (DEFAULT_MODEL, "main")},
+    type="text",
+)
+getattr(pipelines, "REMOVED_TASKS", {}).pop("summarization", None)

@@ -1,0 +1,154 @@
+"""Chooses headlines: the model's best that has no fault, else a steered search, else an extract."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from transformers import LogitsProcessorList, PreTrainedModel
+
+from .extraction import extract
+from .source import Source
+from .steering import Steering
+from .words import fold
+
+_STEERED_BEAMS = 8
+_MAX_NEW_TOKENS = 128
+# Too little to shorten.
+_MAX_WORDS_TO_KEEP = 4
+
+
+@dataclass
+class Headline:
+    """`origin` is "model" (its first choice), "runner-up", "steered" or "extracted".
+
+    `turned_down` are the faults of the model's first choice. `ids` end with the end token.
+    """
+
+    text: str
+    ids: list[int]
+    origin: str
+    turned_down: list[str] = field(default_factory=list)
+    score: float | None = None
+
+
+class Search:
+    """One call's search. `options` are those of `generate()`."""
+
+    def __init__(self, model: PreTrainedModel, options: dict[str, Any]) -> None:
+        self.model, self.options = model, dict(options)
+        self.count = self._setting("num_return_sequences") or 1
+        self.samples = bool(self._setting("do_sample"))
+        ends = self._setting("eos_token_id")
+        self.end_ids = [ends] if isinstance(ends, int) else list(ends or [])
+        if not (self._setting("max_new_tokens") or self._setting("max_length")):
+            self.options["max_new_tokens"] = _MAX_NEW_TOKENS
+        elif "max_length" in options and "max_new_tokens" not in options:
+            self.options["max_new_tokens"] = None  # or the checkpoint's would win
+
+    def run(self, sources: Sequence[Source]) -> list[list[Headline]]:
+        """Each source's headlines, best first. The sources are rows of one padded batch."""
+        found: dict[Source, list[Headline]] = {source: [] for source in sources}
+        turned_down: dict[Source, list[str]] = {}
+        wanting = [source for source in sources if not self._is_left_alone(source)]
+        for is_steered in (False, True):
+            for source, sequences in zip(wanting, self._generate(wanting, is_steered), strict=True):
+                for rank, ids in enumerate(sequences):
+                    if len(found[source]) == self.count:
+                        break
+                    text = self._spell(source, ids)
+                    faults = source.guards.faults(text)
+                    turned_down.setdefault(source, faults)
+                    if not faults and self._is_new(text, found[source]):
+                        origin = "steered" if is_steered else "runner-up" if rank else "model"
+                        found[source].append(Headline(text, ids, origin, turned_down[source]))
+            wanting = [source for source in wanting if len(found[source]) < self.count]
+        return [found[source] or [self._extract(source, turned_down.get(source, []))] for source in sources]
+
+    def score(self, source: Source, ids: list[int]) -> float:
+        """The log-probability over length ** length_penalty, as beam search ranks."""
+        log_probabilities = self.read(source, ids).logits[0].float().log_softmax(-1)  # (steps, vocabulary)
+        penalty = self._setting("length_penalty")
+        return log_probabilities[range(len(ids)), ids].sum().item() / len(ids) ** (
+            1 if penalty is None else penalty
+        )
+
+    def read(self, source: Source, ids: list[int], **flags: bool) -> Any:
+        """The model's output when it is made to write `ids`."""
+        fed = torch.tensor([[self.start_id, *ids[:-1]]], device=self.model.device)
+        return self.model(**self._batch([source]), decoder_input_ids=fed, **flags)
+
+    @property
+    def start_id(self) -> int:
+        start = self._setting("decoder_start_token_id")
+        return self._setting("bos_token_id") if start is None else start
+
+    def _setting(self, name: str) -> Any:
+        given = self.options.get(name, getattr(self.options.get("generation_config"), name, None))
+        return getattr(self.model.generation_config, name, None) if given is None else given
+
+    def _batch(self, sources: Sequence[Source]) -> dict[str, torch.Tensor]:
+        return {
+            name: torch.stack([source.inputs[name] for source in sources]).to(self.model.device)
+            for name in sources[0].inputs
+        }
+
+    def _is_left_alone(self, source: Source) -> bool:
+        """Whether the source is its own headline, or is in a script that the model cannot read."""
+        if not source.guards.faithful:
+            return False
+        unknown = sum(end - start for start, end in source.unknown_spans)
+        is_short = len(source.lead.split()) <= _MAX_WORDS_TO_KEEP and len(source.lead) <= 30
+        return 2 * unknown > len(source.lead.replace(" ", "")) or (is_short and source.lead.isascii())
+
+    def _generate(self, sources: Sequence[Source], is_steered: bool) -> list[list[list[int]]]:
+        """Each source's sequences, without the start token and the padding."""
+        if not sources:
+            return []
+        options = dict(self.options)
+        beams = self._setting("num_beams") or 1
+        if is_steered:
+            steering = Steering(sources, sources[0].codec.tokenizer, self.end_ids)
+            options["logits_processor"] = LogitsProcessorList(
+                [*options.get("logits_processor", []), steering]
+            )
+        if self.samples:
+            options["num_return_sequences"] = self.count
+        else:
+            beams = max(beams, 2 * self.count, _STEERED_BEAMS) if is_steered else max(beams, self.count)
+            options |= {"num_beams": beams, "num_return_sequences": beams}
+        output = self.model.generate(**self._batch(sources), **options)
+        sequences = [self._trimmed(ids) for ids in getattr(output, "sequences", output)[:, 1:].tolist()]
+        each = options["num_return_sequences"]
+        return [sequences[start : start + each] for start in range(0, len(sequences), each)]
+
+    def _trimmed(self, ids: list[int]) -> list[int]:
+        return ids[: next((length for length, token in enumerate(ids, 1) if token in self.end_ids), None)]
+
+    def _spell(self, source: Source, ids: list[int]) -> str:
+        is_ambiguous = source.codec.unknown_id in ids and len(source.unknown_spans) > 1
+        if not (is_ambiguous and source.codec.writes_headlines):
+            return source.spell(ids)
+        attention = self.read(source, ids, output_attentions=True).copy_attentions
+        if attention is None:
+            return source.spell(ids)
+        # An unknown token is the most attended of the source's unknown tokens.
+        is_written = source.inputs["input_ids"] == torch.tensor(ids)[:, None]  # (steps, source)
+        return source.spell(ids, (attention[0].cpu() + is_written).argmax(-1).tolist())
+
+    def _is_new(self, text: str, found: list[Headline]) -> bool:
+        return self.samples or all(_letters(text) != _letters(other.text) for other in found)
+
+    def _extract(self, source: Source, turned_down: list[str]) -> Headline:
+        max_tokens = self._setting("max_new_tokens") or self._setting("max_length") - 1
+
+        def faults(text: str) -> list[str]:
+            is_long = len(source.codec.summary_ids(text)) > max_tokens + 1
+            return source.guards.faults(text) + ["length"] * is_long
+
+        text = extract(source.lead, faults)
+        return Headline(text, source.codec.summary_ids(text), "extracted", turned_down)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, fold(text)))

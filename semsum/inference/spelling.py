@@ -1,0 +1,128 @@
+"""Gives decoded text the source's spelling, by aligning the two and copying through offsets."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .words import CJK, FUNCTION_WORDS, INITIALS, has_sentence_case, is_ordinary, lexicon, word_key
+
+Span = tuple[int, int]
+
+# Stands for an unknown token, in decoded text and in the source as the tokenizer sees it.
+UNKNOWN = "\ufffd"
+_UNIT = re.compile(rf"{INITIALS}|[{CJK}]|(?:(?![{CJK}])[\w{UNKNOWN}])+|\S")
+_GIGAWORD_UNKNOWN = "UNK"
+
+
+class Unit(NamedTuple):
+    """A word or a punctuation mark."""
+
+    start: int
+    end: int
+    key: str
+
+
+class Restored(NamedTuple):
+    """A unit of the decoded text as it is printed, with its place there and in the source."""
+
+    text: str
+    decoded: Span
+    source: Span | None
+
+
+@dataclass
+class Speller:
+    """Spells what was decoded from one source. `unknown_spans` are the source's unknown tokens."""
+
+    source: str
+    unknown_spans: Sequence[Span] = ()
+    is_uncased: bool = True
+
+    def __post_init__(self) -> None:
+        seen = list(self.source)
+        for start, end in self.unknown_spans:
+            seen[start:end] = [char if char == " " else UNKNOWN for char in self.source[start:end]]
+        self._units = _units("".join(seen))
+        self._places = defaultdict(list)
+        for index, unit in enumerate(self._units):
+            self._places[unit.key].append(index)
+        self._has_sentence_case = has_sentence_case(self.source)
+
+    def restore(self, decoded: str, attended: Sequence[Span] = ()) -> list[Restored]:
+        """`attended` is the most attended source token for each character, if that is known."""
+        units = _units(decoded)
+        places = self._align(units, attended)
+        restored: list[Restored] = []
+        for index, (unit, place) in enumerate(zip(units, places, strict=True)):
+            text, has_space = decoded[unit.start : unit.end], decoded[unit.start - 1 : unit.start].isspace()
+            span = None if place is None else self._units[place][:2]
+            if place is not None and (self.is_uncased or UNKNOWN in text):
+                text = self._copied(place) if self.is_uncased else self._source_text(place)
+                if index and places[index - 1] == place - 1:
+                    has_space = self._units[place - 1].end < self._units[place].start
+            elif UNKNOWN in text:
+                continue
+            elif self.is_uncased:
+                text = _usual_case(text)
+            restored.append(Restored(" " * (has_space and bool(restored)) + text, unit[:2], span))
+        return restored
+
+    def _align(self, units: list[Unit], attended: Sequence[Span]) -> list[int | None]:
+        """Each unit's place in the source: the one attended to, or else that of the longest shared run."""
+
+        def run(index: int, place: int, step: int) -> int:
+            length = 0
+            while (
+                0 <= index < len(units)
+                and 0 <= place < len(self._units)
+                and units[index].key == self._units[place].key
+            ):
+                index, place, length = index + step, place + step, length + 1
+            return length
+
+        def merit(index: int, place: int) -> tuple[bool, int, bool]:
+            start, end = attended[units[index].start] if attended else (0, 0)
+            is_attended = start < self._units[place].end and self._units[place].start < end
+            follows = place > max((other for other in places if other is not None), default=-1)
+            return is_attended, run(index, place, -1) + run(index, place, 1), follows
+
+        places: list[int | None] = []
+        for index, unit in enumerate(units):
+            options = self._places.get(unit.key, [])
+            places.append(max(options, key=lambda place: merit(index, place), default=None))
+        return places
+
+    def _source_text(self, place: int) -> str:
+        return self.source[self._units[place].start : self._units[place].end]
+
+    def _copied(self, place: int) -> str:
+        """The source's unit, less any capitals that it owes to its position or to the source's style."""
+        text = self._source_text(place)
+        if text == _GIGAWORD_UNKNOWN or not (text.islower() or text.isupper() or text.istitle()):
+            return text
+        if self.source.replace(_GIGAWORD_UNKNOWN, "").islower():
+            return _usual_case(text)
+        if not self._has_sentence_case:
+            if is_ordinary(text) and "." not in text:
+                return text.lower()
+            is_acronym = len(text) <= 3 or not text.isalpha() or not self.source.isupper()
+            return lexicon().get(text.lower(), text if is_acronym else text.capitalize())
+        before = self.source[: self._units[place].start].rstrip()
+        if text.istitle() and is_ordinary(text) and (not before or before[-1] in '"“.!?:'):
+            following = self.source[self._units[place].end :].lstrip()
+            starts_name = following[:1].isupper() and text.lower() not in FUNCTION_WORDS
+            return text if starts_name else text.lower()
+        return text
+
+
+def _units(text: str) -> list[Unit]:
+    return [
+        Unit(*match.span(), re.sub(f"{UNKNOWN}+", UNKNOWN, word_key(match[0]) or "."))
+        for match in _UNIT.finditer(text)
+    ]
+
+
+def _usual_case(word: str) -> str:
+    return word.upper() if re.fullmatch(INITIALS, word) else lexicon().get(word, word)
