@@ -119,5 +119,5 @@ def _rows(name: str, columns: list[str], records: Iterable[_Record]) -> Iterator
                 "Name every column, and put text that holds the separator in quotation marks."
             )
         # In a single column, `""` is an empty document; a row with nothing in it is layout.
-        if record.width or len(columns) == len(record.cells) == 1:
+        if record.width or (len(columns) == 1 and record.cells == [""]):
             yield dict(zip(columns, chain(record.cells, [""] * len(columns)), strict=False))

@@ -74,6 +74,8 @@ def read_lines(path: StrPath) -> Iterator[str]:
 def atomic_output(path: StrPath | None, binary: bool = False) -> Iterator[IO[Any]]:
     """A file to write, which takes its name only if the block succeeds. None is standard output."""
     if path is None or path == "-":
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")  # whatever the locale
         yield sys.stdout.buffer if binary else sys.stdout
         return
     with ExitStack() as stack:
