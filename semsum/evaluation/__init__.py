@@ -11,6 +11,7 @@ from .registry import METRICS, get_metric
 from .rouge import Rouge, RougeScore
 from .scoring import Report, Score, System, compare, mean_scores, score
 from .significance import confidence_interval, paired_test
+from .systems import from_baseline, from_file, from_model
 from .tables import to_json, to_markdown, to_text
 from .trainer_metrics import make_compute_metrics
 from .unsupported import Unsupported
@@ -33,6 +34,9 @@ __all__ = [
     "Unsupported",
     "compare",
     "confidence_interval",
+    "from_baseline",
+    "from_file",
+    "from_model",
     "get_metric",
     "has_mask_run",
     "has_repetition",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .metric import RowScores
-from .pretrained import PretrainedMetric, import_extra
+from .pretrained import PretrainedMetric
 
 _PAPER_MODEL, _PAPER_LAYER = "google-bert/bert-large-uncased", 18
 
@@ -23,6 +23,7 @@ class BertScore(PretrainedMetric):
     name = "bertscore"
     columns = ("bertscore",)
     needs = ("references",)
+    extras = ("bert_score",)
     # The package asks RoBERTa for this in each call, which Transformers 5 ignores.
     tokenizer_options = {"add_prefix_space": True}
 
@@ -33,7 +34,8 @@ class BertScore(PretrainedMetric):
     def score_rows(
         self, predictions: list[str], references: list[list[str]], documents: list[str]
     ) -> RowScores:
-        score_pairs = import_extra("bert_score.utils").bert_cos_score_idf
+        from bert_score.utils import bert_cos_score_idf
+
         weights = defaultdict(lambda: 1.0, {self.tokenizer.cls_token_id: 0, self.tokenizer.sep_token_id: 0})
         # The package scores an empty text as 0, but on Transformers 5 fails to encode one.
         pairs = [
@@ -45,7 +47,7 @@ class BertScore(PretrainedMetric):
         best = np.full((len(predictions), 3), np.nan)
         for chunk in self.chunks(len(pairs)):
             rows, texts, candidates = map(list, zip(*pairs[chunk], strict=True))
-            scores = score_pairs(
+            scores = bert_cos_score_idf(
                 self._encoder,
                 texts,
                 candidates,
@@ -64,18 +66,21 @@ class BertScore(PretrainedMetric):
             return self.layer
         if self.model == _PAPER_MODEL:
             return _PAPER_LAYER
-        chosen = import_extra("bert_score.utils").model2layers
+        from bert_score.utils import model2layers
+
         for name in (self.model, self.model.rpartition("/")[2]):
-            if name in chosen:
-                return chosen[name]
+            if name in model2layers:
+                return model2layers[name]
         raise ValueError(
             f"BERTScore's authors chose no layer for {self.model}. Name one (--bertscore-layer)."
         )
 
     @cached_property
     def _encoder(self) -> Any:
+        from bert_score.utils import get_model
+
         try:
-            encoder = import_extra("bert_score.utils").get_model(self.model, self._layer)
+            encoder = get_model(self.model, self._layer)
         except AssertionError as error:  # the package's way to refuse a layer
             raise ValueError(str(error)) from None
         # Half precision would leave the cosines with only two or three digits.

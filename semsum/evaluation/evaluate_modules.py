@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from .pretrained import import_extra
+from .extras import require_extra
 from .protocols import Protocol
 from .registry import get_metric
 
 
 def load_evaluate_module(name: str, protocol: str | Protocol = "default", **settings: Any) -> Any:
-    """Like `evaluate.load(name)`. Its inputs are `predictions`, `references` and `documents`, as it needs them."""
-    evaluate = import_extra("evaluate")
+    """Like `evaluate.load(name)`. It takes `predictions`, and `references` or `documents` as needed."""
+    require_extra("evaluate")
+    import evaluate
     from datasets import Features, List, Value
 
     metric = get_metric(name, protocol, **settings)

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .metric import RowScores
-from .pretrained import PretrainedMetric, import_extra
+from .pretrained import PretrainedMetric
 
 _POOLED_LAYERS = 5
 _PUNCTUATION = frozenset(string.punctuation)
@@ -42,6 +42,7 @@ class MoverScore(PretrainedMetric):
     name = "moverscore"
     columns = ("moverscore",)
     needs = ("references",)
+    extras = ("ot",)
 
     def settings(self) -> dict[str, object]:
         as_paper = PurePath(self.model).name == _PAPER_MODEL
@@ -50,7 +51,8 @@ class MoverScore(PretrainedMetric):
     def score_rows(
         self, predictions: list[str], references: list[list[str]], documents: list[str]
     ) -> RowScores:
-        transport_cost = import_extra("ot").emd2
+        from ot import emd2
+
         prediction_idf, reference_idf = self._idf(predictions), self._idf(list(chain(*references)))
 
         def similarity(prediction: _Words, reference: _Words) -> float:
@@ -58,7 +60,7 @@ class MoverScore(PretrainedMetric):
                 return 0.0
             squared_distances = (2 - 2 * prediction.vectors @ reference.vectors.T).clip(min=0)
             masses = _masses(prediction.ids, prediction_idf), _masses(reference.ids, reference_idf)
-            return 1 - transport_cost(*masses, squared_distances.astype(np.float64))
+            return 1 - emd2(*masses, squared_distances.astype(np.float64))
 
         scores = []
         for chunk in self.chunks(len(predictions)):
@@ -90,9 +92,10 @@ class MoverScore(PretrainedMetric):
 
     @cached_property
     def _encoder(self) -> Any:
-        from transformers import AutoModelForTextEncoding
+        from transformers import AutoModel
 
-        return self.place(AutoModelForTextEncoding.from_pretrained(self.model))
+        network = AutoModel.from_pretrained(self.model)
+        return self.place(network.get_encoder() if network.config.is_encoder_decoder else network)
 
 
 def _first_pieces(text: str, encoding: Any) -> list[int]:

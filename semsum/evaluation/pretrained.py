@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
-from types import ModuleType
 from typing import Any, ClassVar
 
+from .extras import require_extra
 from .metric import Metric
 
 DTYPES = ("float32", "bfloat16", "float16")
@@ -21,6 +20,7 @@ class PretrainedMetric(Metric):
     device: str | None = None  # by default the accelerator, if there is one
     batch_size: int = 32
 
+    extras: ClassVar[tuple[str, ...]] = ()
     tokenizer_options: ClassVar[dict[str, object]] = {}
 
     def __post_init__(self) -> None:
@@ -28,6 +28,8 @@ class PretrainedMetric(Metric):
             raise ValueError(f'dtype is "{self.dtype}" (choose: {", ".join(DTYPES)}).')
         if self.batch_size < 1:
             raise ValueError(f"batch_size must be at least 1, not {self.batch_size}.")
+        for module in self.extras:
+            require_extra(module)
 
     def settings(self) -> dict[str, object]:
         return {"model": self.model, "dtype": self.dtype}
@@ -47,7 +49,11 @@ class PretrainedMetric(Metric):
         import torch
 
         device = self.device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        return network.to(device, getattr(torch, self.dtype)).eval().requires_grad_(False)
+        try:
+            network.to(device, getattr(torch, self.dtype))
+        except (AssertionError, RuntimeError) as error:  # torch asserts that it was built with CUDA
+            raise ValueError(f'cannot use the device "{device}": {error}') from None
+        return network.eval().requires_grad_(False)
 
     def batches(self, lengths: Sequence[int]) -> Iterator[list[int]]:
         """Row numbers, with like lengths together so that little is padding."""
@@ -62,16 +68,3 @@ class PretrainedMetric(Metric):
             for start in range(0, rows, ROWS_AT_ONCE):
                 yield slice(start, start + ROWS_AT_ONCE)
                 progress.update(min(ROWS_AT_ONCE, rows - start))
-
-
-class MissingExtraError(ImportError, ValueError):
-    """Also a ValueError, so that the command line prints it as one line."""
-
-
-def import_extra(module: str) -> ModuleType:
-    try:
-        return import_module(module)
-    except ModuleNotFoundError as error:
-        raise MissingExtraError(
-            f'{error.name} is not installed. Install semsum with its "metrics" extra: pip install ".[metrics]"'
-        ) from error

@@ -10,23 +10,28 @@ from .rouge import Rouge
 class Protocol:
     name: str
     rouge: Rouge
-    generation: Mapping[str, object] = field(default_factory=dict)  # for every model alike
+    generation: Mapping[str, object] = field(
+        default_factory=dict
+    )  # the pipeline's arguments, for every model
 
+
+# The papers score what a model writes for the whole document, without the pipeline's help.
+_UNAIDED = {"lead": False, "guards": False}
 
 PROTOCOLS = {
     protocol.name: protocol
     for protocol in [
         Protocol("default", Rouge(tokens="unicode")),
         # ROUGE-1.5.5.pl -m -n 2 -w 1.2
-        Protocol("gigaword", Rouge(tokens="ascii")),
-        Protocol("msr-atc", Rouge(tokens="ascii")),
-        # ROUGE-1.5.5.pl -m -b 75 -n 2 -w 1.2. Recall rewards filling the 75 bytes, which is about 16 subwords.
+        Protocol("gigaword", Rouge(tokens="ascii"), _UNAIDED),
+        Protocol("msr-atc", Rouge(tokens="ascii"), _UNAIDED),
+        # ROUGE-1.5.5.pl -m -b 75 -n 2 -w 1.2. Recall rewards filling the 75 bytes, about 16 subwords.
         Protocol(
             "duc2004",
             Rouge(tokens="ascii", max_bytes=75, measure="recall"),
-            generation={"min_new_tokens": 16, "max_new_tokens": 32},
+            {**_UNAIDED, "min_new_tokens": 16, "max_new_tokens": 32},
         ),
-        Protocol("lcsts", Rouge(tokens="characters", stem=False)),
+        Protocol("lcsts", Rouge(tokens="characters", stem=False), _UNAIDED),
     ]
 }
 

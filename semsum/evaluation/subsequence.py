@@ -25,7 +25,7 @@ def matched_positions(
 
 
 def _without_long_gaps(words: Sequence[str], shared: set[str]) -> list[int]:
-    """The positions of shared words and of the word after each. One unshared word ends a run as well as ten."""
+    """Positions of shared words and of the word after each: one unshared word ends a run as ten do."""
     return [i for i, word in enumerate(words) if word in shared or (i and words[i - 1] in shared)]
 
 

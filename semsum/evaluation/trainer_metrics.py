@@ -38,7 +38,7 @@ def make_compute_metrics(
 
 
 def decode(tokenizer: Any, ids: Any) -> list[str]:
-    """Drops the -100 of padding and the special tokens, but keeps the unknown one: it is a defect to count."""
+    """Drops -100 and the special tokens, but keeps the unknown one: it is a defect to count."""
     dropped = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
     rows = [
         [token for token in row if token >= 0 and token not in dropped] for row in np.asarray(ids).tolist()
