@@ -9,14 +9,16 @@ from .words import CJK
 _USUAL_WORDS = 14
 _USUAL_CHARACTERS = 120
 _PIECE = re.compile(rf"[{CJK}]|[^\s{CJK}]+")
+_ATTRIBUTION = re.compile(r" ?, (?:according to [^,]+|[^,]+ sa(?:id|ys)\b[^,]*)$")
 _STARTS_CLAUSE = re.compile(r" (?:after|as|because|while|but|when|amid|despite|following|which|who)\b")
 _STARTS_PHRASE = re.compile(r" (?:in|on|at|for|with|by|from|to|and|that|over|since|during|before)\b")
 
 
 def extract(source: str, faults: Callable[[str], list[str]]) -> str:
     """The best faultless opening of the source, preferring one that ends where a clause does."""
+    source = _ATTRIBUTION.sub("", source) or source
     best, best_merit = "", (False, False, 0, 0)
-    for piece in _PIECE.finditer(source[:_USUAL_CHARACTERS] if " " not in source else source):
+    for piece in _PIECE.finditer(source):
         opening, rest = tidy(source[: piece.end()]), source[piece.end() :]
         words = len(opening.split())
         if best and (words > _USUAL_WORDS or len(opening) > _USUAL_CHARACTERS):

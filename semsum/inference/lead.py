@@ -17,7 +17,9 @@ _MIN_LEAD_WORDS = 6
 
 _TREEBANK = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
 _TREEBANK_TOKEN = re.compile("|".join(_TREEBANK), re.I)
-_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ud800-\udfff\ufeff]")
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ud800-\udfff\ufeff]"
+)
 _SENTENCE_END = re.compile(r"[.!?。！？…][\"'”’)\]]*$")
 _BYLINE = re.compile(r"(?:By|BY|Published|Updated|Posted|Photo|FILE PHOTO|FOR IMMEDIATE)\b.{0,80}$")
 

@@ -4,7 +4,7 @@ import re
 
 from .words import INITIALS
 
-_PAIRS = ("()", "[]", "“”")
+_PAIRS = (("(", ")"), ("[", "]"), ("“", "”"))
 _SPACING = [
     (re.compile(r" ?(?:``|'') ?"), ' " '),
     (re.compile(r" (?=[,;:!?%)\]”]|\.(?!\w)|n['’]t\b|['’](?:s|re|ve|ll|d|m)\b)"), ""),

@@ -132,9 +132,7 @@ class Search:
         attention = self.read(source, ids, output_attentions=True).copy_attentions
         if attention is None:
             return source.spell(ids)
-        # An unknown token is the most attended of the source's unknown tokens.
-        is_written = source.inputs["input_ids"] == torch.tensor(ids)[:, None]  # (steps, source)
-        return source.spell(ids, (attention[0].cpu() + is_written).argmax(-1).tolist())
+        return source.spell(ids, attended_positions(source, ids, attention[0]))
 
     def _is_new(self, text: str, found: list[Headline]) -> bool:
         return self.samples or all(_letters(text) != _letters(other.text) for other in found)
@@ -148,6 +146,12 @@ class Search:
 
         text = extract(source.lead, faults)
         return Headline(text, source.codec.summary_ids(text), "extracted", turned_down)
+
+
+def attended_positions(source: Source, ids: list[int], attention: torch.Tensor) -> list[int]:
+    """For each step, the most attended of the source's tokens that equal the one written."""
+    is_written = source.inputs["input_ids"] == torch.tensor(ids)[:, None]  # (steps, source)
+    return (attention.cpu() + is_written).argmax(-1).tolist()
 
 
 def _letters(text: str) -> str:

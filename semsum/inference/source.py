@@ -1,5 +1,6 @@
 """A tokenized source, which can spell and judge what the model writes from it."""
 
+import re
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +13,8 @@ from .spelling import UNKNOWN, Restored, Span, Speller
 
 # A fast tokenizer changes its own padding and truncation settings when it is called.
 _TOKENIZING = threading.Lock()
+# Gigaword's rare words. Training shows them to the model as a character that no vocabulary has.
+_RARE_WORD = re.compile(r"(?<!\S)(?:UNK|<unk>)(?![^\s,.])")
 
 
 class Codec:
@@ -21,9 +24,12 @@ class Codec:
         self.tokenizer, self.writes_headlines = tokenizer, writes_headlines
         self.unknown_id = tokenizer.unk_token_id
         self._control_ids = set(tokenizer.all_special_ids) - {self.unknown_id}
+        self._word_ids = tokenizer.convert_tokens_to_ids(tokenizer.tokenize(" a"))
         self.is_uncased = self.decode(self.summary_ids("A")).strip() == "a"
 
     def encode(self, texts: Sequence[str], truncation: bool | str = True) -> BatchEncoding:
+        if self.writes_headlines:
+            texts = [_RARE_WORD.sub(lambda word: "〓".ljust(len(word[0])), text) for text in texts]
         with _TOKENIZING:
             return self.tokenizer(
                 list(texts),
@@ -38,6 +44,10 @@ class Codec:
     def summary_ids(self, text: str) -> list[int]:
         with _TOKENIZING:
             return self.tokenizer(text_target=text)["input_ids"]
+
+    def joins_next_word(self, ids: Sequence[int]) -> bool:
+        """Whether the ids end in the middle of a word, as "anti-" does."""
+        return not self.decode([*ids, *self._word_ids]).endswith(" a")
 
     def decode(self, ids: Sequence[int]) -> str:
         ids = [token for token in ids if token not in self._control_ids]
@@ -55,7 +65,11 @@ class Source:
         self.offsets: list[Span] = inputs["offset_mapping"].tolist() if "offset_mapping" in inputs else []
         self.inputs = {name: row for name, row in inputs.items() if name != "offset_mapping"}
         tokens = zip(inputs["input_ids"].tolist(), self.offsets, strict=False)
-        self.unknown_spans = [span for token, span in tokens if token == codec.unknown_id]
+        self.unknown_spans = [
+            rare.span() if (rare := _RARE_WORD.match(text, span[0])) else span
+            for token, span in tokens
+            if token == codec.unknown_id
+        ]
         self.guards = Guards(lead, limits, faithful)
         self._speller = Speller(text, self.unknown_spans, codec.is_uncased)
 

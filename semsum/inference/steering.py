@@ -31,7 +31,8 @@ class Steering(LogitsProcessor):
             is_stuck = not LASTING_FAULTS.isdisjoint(faults) or (
                 "number" in faults and "number" in source.guards.faults(text.rpartition(" ")[0])
             )
-            if is_stuck or "negation dropped" in faults or len(text.split()) == limits.max_words:
+            must_end = is_stuck or "negation dropped" in faults or len(text.split()) == limits.max_words
+            if must_end and not source.codec.joins_next_word(ids):
                 banned[row] = starts_word
             if limits.max_chars:
                 banned[row] |= characters > limits.max_chars - len(text) + (not text)
@@ -42,7 +43,7 @@ class Steering(LogitsProcessor):
 @lru_cache(maxsize=4)
 def _vocabulary(tokenizer: PreTrainedTokenizerBase, size: int) -> tuple[torch.Tensor, torch.Tensor]:
     """For each token, whether it starts a word, and how many characters it adds."""
-    word = tokenizer.encode("a", add_special_tokens=False)
+    word = tokenizer.convert_tokens_to_ids(tokenizer.tokenize("a"))
     decoded = tokenizer.batch_decode([[*word, token] for token in range(min(size, len(tokenizer)))])
     added = [text.removeprefix(tokenizer.decode(word)) for text in decoded] + [" "] * (size - len(decoded))
     return (

@@ -93,16 +93,32 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, texts, separator):
 @pytest.mark.parametrize(
     ("name", "content", "expected"),
     [
-        ("one.csv", 'text\nMills close, it says\n"Ferry stops, too"\n""\n', ["Mills close, it says", "Ferry stops, too", ""]),
-        ("raw.tsv", 'id\ttext\n1\t"No," she said to him\n2\t"Open it for us now\n', ['"No," she said to him', '"Open it for us now']),
+        (
+            "one.csv",
+            'text\nMills close, it says\n"Ferry stops, too"\n""\n',
+            ["Mills close, it says", "Ferry stops, too", ""],
+        ),
+        (
+            "raw.tsv",
+            'id\ttext\n1\t"No," she said to him\n2\t"Open it for us now\n',
+            ['"No," she said to him', '"Open it for us now'],
+        ),
         ("index.csv", ",document\n0,Mills close\n", ["Mills close"]),
         ("spaced.csv", 'id, document\n1, "Mills close, it says"\n', ["Mills close, it says"]),
-        ("kinds.csv", "id,kind,blurb\na,article,The mills will close for good today\nb,text,\n", ["The mills will close for good today", ""]),
+        (
+            "kinds.csv",
+            "id,kind,blurb\na,article,The mills will close for good today\nb,text,\n",
+            ["The mills will close for good today", ""],
+        ),
         ("strings.json", '["Mills close", ""]', ["Mills close", ""]),
-        ("gaps.jsonl", '{"document": null}\n{"document": NaN}\n{"id": 1}\n{"document": 7}\n', ["", "", "", "7"]),
+        (
+            "gaps.jsonl",
+            '{"document": null}\n{"document": NaN}\n{"id": 1}\n{"document": 7}\n',
+            ["", "", "", "7"],
+        ),
         ("lines.txt", "\ufeffMills, close\r\n\r\nFerry\u2028stops", ["Mills, close", "", "Ferry\u2028stops"]),
     ],
-)  # fmt: skip
+)
 def test_documents_are_found(tmp_path, name, content, expected):
     assert documents(save(tmp_path, name, content)) == expected
 
@@ -110,8 +126,16 @@ def test_documents_are_found(tmp_path, name, content, expected):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("two.csv", "lead,body\nThe mills will close,They close for good\n", r"found: lead, body.*--document-column"),
-        ("bare.csv", "1,The mills will close for good today\n2,The ferry will stop for good today\n", "no header row"),
+        (
+            "two.csv",
+            "lead,body\nThe mills will close,They close for good\n",
+            r"found: lead, body.*--document-column",
+        ),
+        (
+            "bare.csv",
+            "1,The mills will close for good today\n2,The ferry will stop for good today\n",
+            "no header row",
+        ),
         ("wide.csv", "id,document\n1,Mills close\n2,Ferry stops, too\n", "line 3: 3 cells"),
         ("open.csv", 'id,document\n1,"Mills close\n2,Ferry stops\n', "line 2: a quotation mark"),
         ("twice.csv", "id,document,id\n1,Mills close,2\n", 'two columns are named "id"'),
@@ -124,7 +148,7 @@ def test_documents_are_found(tmp_path, name, content, expected):
         ("text.parquet", "Mills close", "not a readable Parquet"),
         ("book.xlsx", "PK", "Use CSV"),
     ],
-)  # fmt: skip
+)
 def test_a_refusal_names_the_file_and_the_cause(tmp_path, name, content, cause):
     with pytest.raises(ValueError, match=f"{name}.*{cause}"):
         documents(save(tmp_path, name, content))

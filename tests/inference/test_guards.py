@@ -1,0 +1,64 @@
+import pytest
+
+from semsum.inference.extraction import extract
+from semsum.inference.guards import Guards, Limits
+
+COUNCIL = "The council did not approve the new stadium on Monday, officials in Leeds said."
+TENNIS = "Zoë Åkesson-Nkemelu beat O'Dwyer 6-4 in São Paulo on Sunday to take the title."
+
+
+@pytest.mark.parametrize(
+    ("source", "headline", "expected"),
+    [
+        (COUNCIL, "Council does not approve new stadium", []),
+        (COUNCIL, "Council rejects stadium", []),
+        (COUNCIL, "Council approves new stadium", ["negation dropped"]),
+        (COUNCIL, "Council backs stadium", ["negation dropped"]),
+        (
+            "Rovers failed to win at home again on Saturday afternoon.",
+            "Rovers win at home",
+            ["negation dropped"],
+        ),
+        (
+            "A fire shut the port on Monday, but nobody was hurt and ships did not sink.",
+            "Fire shuts port",
+            [],
+        ),
+        (TENNIS, "Åkesson-Nkemelu beats O'Dwyer", []),
+        (TENNIS, "Åkesson beats O'Dwyer", ["half a name"]),
+        (TENNIS, "Zoë beats Dwyer", ["half a name"]),
+        (TENNIS, "Zoë does not take title", ["negation invented"]),
+        (TENNIS, "Zoë takes title in", ["dangling word"]),
+        (TENNIS, "Zoë takes title, takes crown", ["repetition"]),
+        (TENNIS, "Zoë beats UNK", ["mask"]),
+        (TENNIS, "Zoë wins 4-6 in Brazil", ["number", "name"]),
+        (TENNIS, "", ["empty"]),
+        ("After a week of talks the new premier was sworn in.", "New premier sworn in", []),
+        ("Mills close early today", "Mills close for holiday", ["invented word"]),
+    ],
+)
+def test_faults(source, headline, expected):
+    assert Guards(source, Limits()).faults(headline) == expected
+
+
+def test_limits_hold_without_the_other_guards():
+    guards = Guards(TENNIS, Limits(max_words=3, max_chars=16), faithful=False)
+    assert guards.faults("Zoë wins Brazil") == []
+    assert guards.faults("Zoë wins in Rio") == guards.faults("Zoë wins Argentina") == ["length"]
+
+
+def test_a_limit_is_a_positive_number():
+    with pytest.raises(ValueError, match="max_words"):
+        Limits(max_words=0)
+
+
+@pytest.mark.parametrize(
+    ("source", "limits", "expected"),
+    [
+        (COUNCIL, Limits(), "The council did not approve the new stadium on Monday"),
+        (COUNCIL, Limits(max_words=9), "The council did not approve the new stadium"),
+        ("Thanks.", Limits(), "Thanks"),
+    ],
+)
+def test_an_extract_ends_where_a_phrase_does(source, limits, expected):
+    assert extract(source, Guards(source, limits).faults) == expected
