@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -107,9 +108,10 @@ def _read_data(arguments: argparse.Namespace) -> tuple[list[str], list[Any]]:
     references: list[Any]
     if arguments.references:
         documents = [document for _, document in read_documents(arguments.data, arguments.document_column)[1]]
-        files = [list(read_lines(path)) for path in arguments.references]
-        for path, lines in zip(arguments.references, files, strict=True):
-            _check_count(path, len(lines), "references", arguments.data, len(documents))
+        files = [
+            _one_a_row(path, list(read_lines(path)), "references", arguments.data, len(documents))
+            for path in arguments.references
+        ]
         references = list(zip(*files, strict=True))
     else:
         examples = list(read_examples(arguments.data, arguments.document_column, arguments.summary_column))
@@ -143,8 +145,9 @@ def _systems(arguments: argparse.Namespace, documents: list[str]) -> list["Syste
         if kind == "baseline":
             systems[kind, name] = from_baseline(name, documents)
         elif kind == "predictions":
-            systems[kind, name] = system = from_file(name)
-            _check_count(name, len(system.predictions), "predictions", arguments.data, len(documents))
+            system = from_file(name)
+            lines = _one_a_row(name, system.predictions, "predictions", arguments.data, len(documents))
+            systems[kind, name] = system._replace(predictions=lines)
 
     models = [name for kind, name in arguments.systems if kind == "model"]
     for model, prompt in zip(models, _prompts(arguments.prompt, models), strict=True):
@@ -181,9 +184,11 @@ def _save(system: "System", folder: Path) -> None:
         file.writelines(f"{prediction}\n" for prediction in system.predictions)
 
 
-def _check_count(path: str, count: int, what: str, data: str, rows: int) -> None:
-    if count != rows:
-        raise ValueError(f"{path} has {count:,} {what}, but {data} has {rows:,} rows.")
+def _one_a_row(path: str, lines: Sequence[str], what: str, data: str, rows: int) -> Sequence[str]:
+    """A blank line is a row's text, unless it comes after the last row."""
+    if len(lines) < rows or any(line.strip() for line in lines[rows:]):
+        raise ValueError(f"{path} has {len(lines):,} {what}, but {data} has {rows:,} rows.")
+    return lines[:rows]
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:

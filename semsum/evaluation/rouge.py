@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, pairwise
@@ -26,7 +26,8 @@ class RougeScore(NamedTuple):
     f1: float
 
 
-class _Text(NamedTuple):
+@dataclass(slots=True)
+class _Text:
     words: list[str]  # what ROUGE-N counts
     sentences: list[list[str]]  # what ROUGE-L and ROUGE-W align
 
@@ -89,26 +90,28 @@ class Rouge(Metric):
         """Hits and totals are pooled over the references, which is the script's default (-f A)."""
         weight = self.weight
         predicted = self._read(prediction)
-        bigrams = list(pairwise(predicted.words))
         word_hits = bigram_hits = lcs_hits = word_total = bigram_total = lcs_total = 0
         weighted_hits = weighted_total = 0.0
         for reference in map(self._read, references):
-            word_hits += _overlap(predicted.words, reference.words)
+            if shared := _overlap(predicted.words, reference.words):
+                word_hits += shared
+                plain, weighted = _subsequence_hits(predicted, reference, weight)
+                lcs_hits += plain
+                weighted_hits += weighted
+            if shared > 1:
+                bigram_hits += _overlap(pairwise(predicted.words), list(pairwise(reference.words)))
             word_total += len(reference.words)
-            reference_bigrams = list(pairwise(reference.words))
-            bigram_hits += _overlap(bigrams, reference_bigrams)
-            bigram_total += len(reference_bigrams)
-            plain, weighted = _subsequence_hits(predicted, reference, weight)
-            lcs_hits += plain
-            weighted_hits += weighted
-            lengths = list(map(len, reference.sentences))
-            lcs_total += sum(lengths)
+            bigram_total += max(len(reference.words) - 1, 0)
+            weighted_length = 0.0
+            for sentence in reference.sentences:
+                lcs_total += len(sentence)
+                weighted_length += len(sentence) ** weight
             # The script weights the reference's length twice, so a perfect recall is below 1.
-            weighted_total += sum([length**weight for length in lengths]) ** weight
+            weighted_total += weighted_length**weight
         length, count = len(predicted.words), len(references)
         return (
             _ratios(word_hits, word_total, count * length, 1),
-            _ratios(bigram_hits, bigram_total, count * len(bigrams), 1),
+            _ratios(bigram_hits, bigram_total, count * (length - 1), 1),
             _ratios(lcs_hits, lcs_total, count * length, 1),
             _ratios(weighted_hits, weighted_total, count * length**weight, weight),
         )
@@ -154,11 +157,11 @@ def _first_words(lines: list[bytes], limit: int) -> list[bytes]:
     return lines
 
 
-def _overlap(first: Sequence[Hashable], second: Sequence[Hashable]) -> int:
+def _overlap(first: Iterable[Hashable], second: Sequence[Hashable]) -> int:
     distinct = set(second)
     if len(distinct) == len(second):
         return len(distinct.intersection(first))
-    return (Counter(first) & Counter(second)).total()
+    return (Counter(second) & Counter(first)).total()
 
 
 def _subsequence_hits(predicted: _Text, reference: _Text, weight: float) -> tuple[int, float]:
@@ -171,7 +174,7 @@ def _subsequence_hits(predicted: _Text, reference: _Text, weight: float) -> tupl
         )
     if len(predicted.sentences) == len(reference.sentences) == 1:
         plain, weighted = matched_positions(reference.words, predicted.words, (1, weight))
-        return len(plain), _weigh_runs(weighted, weighted, weight)
+        return len(plain), _weigh_runs(weighted, set(weighted), weight)
     return round(_union_hits(predicted, reference, 1)), _union_hits(predicted, reference, weight)
 
 
@@ -188,16 +191,16 @@ def _union_hits(predicted: _Text, reference: _Text, weight: float) -> float:
             if unused[sentence[position]]:
                 unused[sentence[position]] -= 1
                 counted.append(position)
-        hits += len(counted) if weight == 1 else _weigh_runs(counted, list(matched), weight)
+        hits += len(counted) if weight == 1 else _weigh_runs(counted, matched, weight)
     return hits
 
 
-def _weigh_runs(counted: list[int], matched: list[int], weight: float) -> float:
+def _weigh_runs(counted: list[int], matched: set[int], weight: float) -> float:
     """The script finds runs in the reference alone, whatever lies between the words in the prediction."""
-    total, run, continues = 0.0, 0, set(matched)
+    total, run = 0.0, 0
     for position in counted:
         run += 1
-        if position + 1 not in continues:
+        if position + 1 not in matched:
             total += run**weight
             run = 0
     return total

@@ -1,13 +1,14 @@
 """Scores systems, with an interval for each score and a test of each difference."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .metric import Metric, References, RowScores, check_rows, sign
+from .metric import Metric, References, RowScores, as_list, check_rows, sign
 from .protocols import Protocol, get_protocol
 from .registry import choose_metrics
 from .significance import RESAMPLES, confidence_interval, paired_test
@@ -38,20 +39,10 @@ class Report:
 
 
 def score(
-    predictions: Sequence[str],
-    references: References,
-    documents: Sequence[str] | None = None,
-    *,
-    protocol: str | Protocol = "default",
-    metrics: Sequence[str | Metric] | None = None,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
+    predictions: Sequence[str], references: References, documents: Sequence[str] | None = None, **options: Any
 ) -> dict[str, Score]:
-    """One system's scores, by name."""
-    systems = [System("predictions", predictions)]
-    return compare(
-        systems, references, documents, protocol=protocol, metrics=metrics, resamples=resamples, seed=seed
-    ).scores["predictions"]
+    """One system's scores, by name. The options are those of `compare`."""
+    return compare({"predictions": predictions}, references, documents, **options).scores["predictions"]
 
 
 def compare(
@@ -70,7 +61,11 @@ def compare(
     _check_systems(systems, references, documents)
     chosen = choose_metrics(metrics, protocol, documents is not None)
     signatures = [metric.signature for metric in chosen]
-    counts = {1 if isinstance(row, str) else len(row) for row in references}
+    if blank := sum(not "".join(row).strip() for row in references):
+        warnings.warn(
+            f"the reference is blank in {blank:,} of {len(references):,} rows, which score 0.", stacklevel=2
+        )
+    counts = {len(as_list(row)) for row in references}
     shared = sign(
         {
             "protocol": get_protocol(protocol).name,
@@ -85,7 +80,7 @@ def compare(
     scores, first = {}, None
     for system in systems:
         rows: RowScores = {}
-        made_by = {}
+        made_by: dict[str, str] = {}
         for metric, signature in zip(chosen, signatures, strict=True):
             metric_rows = metric(system.predictions, references, documents)
             rows |= metric_rows
@@ -114,7 +109,7 @@ def mean_scores(
     metrics: Sequence[str | Metric] | None = None,
 ) -> dict[str, float]:
     """The scores that a table would show, as plain numbers without intervals: for training logs."""
-    means = {}
+    means: dict[str, float] = {}
     for metric in choose_metrics(metrics, protocol, documents is not None):
         rows = metric(predictions, references, documents)
         means |= {name: float(rows[name].mean()) for name in metric.columns}

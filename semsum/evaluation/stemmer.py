@@ -2,11 +2,8 @@
 
 from functools import cache, lru_cache
 from pathlib import Path
-from string import ascii_lowercase, digits
 
-_SHAPES = str.maketrans(
-    {char: "v" if char in "aeiou" else "c" for char in ascii_lowercase + digits if char != "y"}
-)
+_SHAPES = bytes(ord("v" if char in "aeiou" else "y" if char == "y" else "c") for char in map(chr, range(256)))
 _STEP_2 = {
     "ational": "ate",
     "ization": "ize",
@@ -31,8 +28,7 @@ _STEP_2 = {
     "eli": "e",
 }
 _STEP_3 = {"icate": "ic", "ative": "", "alize": "al", "iciti": "ic", "ical": "ic", "ness": "", "ful": ""}
-_STEP_4 = ("ement", "ance", "ence", "able", "ible", "ant", "ism", "ate", "iti", "ous", "ive", "ize")
-_STEP_4 += ("al", "er", "ic", "ou")
+_STEP_4 = "ement ance ence able ible ant ism ate iti ous ive ize al er ic ou"
 
 # Each step is (suffixes, longest first; their replacements; the measure that the rest must reach).
 # Porter tries "ment" and "ent" as part of step 4. ROUGE tries them after it, one by one.
@@ -41,10 +37,11 @@ _SUFFIX_STEPS = [
     for replacements, measure in [
         (_STEP_2, 1),
         (_STEP_3, 1),
-        (dict.fromkeys(_STEP_4, ""), 2),
+        (dict.fromkeys(_STEP_4.split(), ""), 2),
         ({"ment": ""}, 2),
     ]
 ]
+_ENDINGS = {suffix[-2:] for suffixes, _, _ in _SUFFIX_STEPS for suffix in suffixes}
 
 
 @lru_cache(maxsize=2**17)
@@ -52,7 +49,13 @@ def stem(word: str) -> str:
     """The stem of a lower-case word. Short words and words that are not ASCII stay as they are."""
     if len(word) <= 3 or not word.isascii():
         return word
-    return _irregular_forms().get(word) or _tidy_ending(_strip_suffixes(_strip_inflection(word)))
+    if base := _irregular_forms().get(word):
+        return base
+    if word[-1] in "sdgy":
+        word = _strip_inflection(word)
+    if word[-2:] in _ENDINGS:
+        word = _strip_suffixes(word)
+    return _tidy_ending(word) if word[-1] in "el" else word
 
 
 @cache
@@ -104,10 +107,12 @@ def _tidy_ending(word: str) -> str:
 
 def _shape(word: str) -> str:
     """Consonants as "c" and vowels as "v". A "y" is a vowel only after a consonant."""
-    first, *after_each_y = word.translate(_SHAPES).split("y")
-    for part in after_each_y:
-        first += ("v" if first.endswith("c") else "c") + part
-    return first
+    shape = word.encode().translate(_SHAPES).decode()
+    if "y" in shape:
+        shape, *after_each_y = shape.split("y")
+        for part in after_each_y:
+            shape += ("v" if shape.endswith("c") else "c") + part
+    return shape
 
 
 def _measure(word: str) -> int:

@@ -11,12 +11,10 @@ def matched_positions(
     A run of k matches is worth k ** weight, so a weight of 1 gives the longest subsequence.
     """
     shared = set(reference).intersection(prediction)
-    positions = [position for position, word in enumerate(reference) if word in shared]
-    if len(positions) == len(shared) and [reference[position] for position in positions] == [
-        word for word in prediction if word in shared
-    ]:
+    in_reference = list(filter(shared.__contains__, reference))
+    if len(in_reference) == len(shared) and in_reference == list(filter(shared.__contains__, prediction)):
         # Most headlines have their shared words once each and in the same order: all of them match.
-        return [positions] * len(weights)
+        return [list(map(reference.index, in_reference))] * len(weights)
 
     kept = _without_long_gaps(reference, shared)
     rows = [reference[position] for position in kept]

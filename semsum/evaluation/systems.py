@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from ..data import format_of, read_documents, read_lines
 from .metric import sign
@@ -46,7 +47,7 @@ def from_model(
 
     from ..inference import load_summarizer
 
-    settings = {**get_protocol(protocol).generation, **(generation or {})}
+    settings: dict[str, Any] = {**get_protocol(protocol).generation, **(generation or {})}
     summarizer = load_summarizer(model, prompt=prompt, dtype=dtype, device=device)
     outputs = summarizer(iter(documents), batch_size=batch_size, **settings)
     progress = tqdm(outputs, desc=model, total=len(documents), unit="row", disable=None, leave=False)

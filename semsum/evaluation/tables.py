@@ -68,7 +68,7 @@ def signatures(report: Report) -> list[str]:
 
 def _cell(score: Score, star: str = "*") -> str:
     differs = score.p_value is not None and score.p_value < _LEVEL
-    return f"{score.mean:.2f} ({score.low:.1f}–{score.high:.1f}){star if differs else ''}"
+    return f"{score.mean:.2f} ({score.low:.1f}, {score.high:.1f}){star if differs else ''}"
 
 
 def _legend(report: Report) -> str:

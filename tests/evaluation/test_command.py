@@ -51,6 +51,16 @@ def test_references_from_text_files(evaluate):
     assert "references:2" in result["signature"]
 
 
+def test_blank_lines_after_the_last_row_are_not_rows(evaluate):
+    Path("long.txt").write_text(Path("perfect.txt").read_text() + "\n\n \n")
+    assert evaluate("news.jsonl --predictions long.txt")["rouge1"] == 100
+
+
+def test_blank_references_are_reported(capsys):
+    assert main(["evaluate", "documents.txt", "--references", "gap.txt", "--baseline", "lead-3"]) == 0
+    assert "the reference is blank in 1 of 3 rows" in capsys.readouterr().err
+
+
 def test_predictions_from_a_table(evaluate):
     Path("out.csv").write_text("document,summary_text\nx,mayor opens bridge\ny,rain\nz,\n")
     assert evaluate("news.jsonl --predictions out.csv")["rouge1"] == pytest.approx(200 / 3)
@@ -85,6 +95,7 @@ def test_a_model_scores_as_its_saved_predictions_do(evaluate, bart):
     [
         ("news.jsonl --predictions short.txt", "short.txt has 2 predictions, but news.jsonl has 3 rows"),
         ("documents.txt --references short.txt --baseline lead-1", "short.txt has 2 references"),
+        ("short.txt --references short.txt --predictions gap.txt", "gap.txt has 3 predictions"),
         ("news.jsonl", "nothing to score"),
         ("news.jsonl --predictions absent.txt", "absent.txt: No such file"),
         ("news.jsonl --predictions gap.txt gap.txt", "each once"),

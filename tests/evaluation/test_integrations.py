@@ -73,7 +73,11 @@ def test_a_trainer_logs_the_scores(bart, tokenizer, tmp_path):
     trainer = Seq2SeqTrainer(
         AutoModelForSeq2SeqLM.from_pretrained(bart),
         Seq2SeqTrainingArguments(
-            tmp_path, predict_with_generate=True, per_device_eval_batch_size=1, use_cpu=True
+            tmp_path,
+            predict_with_generate=True,
+            generation_max_length=8,
+            per_device_eval_batch_size=1,
+            use_cpu=True,
         ),
         data_collator=DataCollatorForSeq2Seq(tokenizer),
         compute_metrics=make_compute_metrics(tokenizer, ROWS["references"], ROWS["documents"]),

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -90,8 +91,12 @@ def test_baselines():
 def test_tables_mark_only_real_differences():
     report = compare(SYSTEMS, REFERENCES)
     row = next(line for line in to_text(report).splitlines() if line.startswith("rouge1"))
-    assert row.split()[1:] == ["33.33", "(33.3–33.3)", "100.00", "(100.0–100.0)*", "33.33", "(33.3–33.3)"]
-    assert "| good | 100.00 (100.0–100.0)\\* |" in to_markdown(report)
+    assert re.split(" {3,}", row)[1:] == [
+        "33.33 (33.3, 33.3)",
+        "100.00 (100.0, 100.0)*",
+        "33.33 (33.3, 33.3)",
+    ]
+    assert "| good | 100.00 (100.0, 100.0)\\* |" in to_markdown(report)
     assert "rouge1" not in json.loads(to_json(report))
 
 
