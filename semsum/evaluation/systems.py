@@ -49,8 +49,13 @@ def from_model(
 
     settings: dict[str, Any] = {**get_protocol(protocol).generation, **(generation or {})}
     summarizer = load_summarizer(model, prompt=prompt, dtype=dtype, device=device)
-    outputs = summarizer(iter(documents), batch_size=batch_size, **settings)
-    progress = tqdm(outputs, desc=model, total=len(documents), unit="row", disable=None, leave=False)
-    predictions = [" ".join(headlines[0]["summary_text"].split()) for headlines in progress]
+    try:
+        outputs = summarizer(iter(documents), **{"batch_size": batch_size, **settings})
+        progress = tqdm(outputs, desc=model, total=len(documents), unit="row", disable=None, leave=False)
+        predictions = [" ".join(headlines[0]["summary_text"].split()) for headlines in progress]
+    except TypeError as error:
+        if not generation:
+            raise
+        raise ValueError(f"{model} cannot generate with {sign(dict(generation))}: {error}") from error
     quoted = json.dumps(prompt, ensure_ascii=False) if prompt else None
     return System(model, predictions, sign({"prompt": quoted, "dtype": dtype, **settings}))

@@ -90,6 +90,12 @@ def test_a_model_scores_as_its_saved_predictions_do(evaluate, bart):
     assert again["systems"][0]["scores"] == result["systems"][0]["scores"]
 
 
+@pytest.mark.parametrize(("setting", "message"), [("beams=3", "beams"), ("num_beams=2.5", "num_beams:2.5")])
+def test_a_bad_generation_setting_is_named(capsys, bart, setting, message):
+    assert main(["evaluate", "news.jsonl", "--model", bart, "--generation", setting]) == 1
+    assert message in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
