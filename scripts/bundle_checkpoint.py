@@ -1,0 +1,46 @@
+"""Copies a trained model into the package: half-precision weights, with no code and no second parser."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file, save_file
+
+import semsum
+from semsum.tokenization.dm_parser import DMParser
+
+CHECKPOINTS = Path(semsum.DEFAULT_MODEL).parent
+PARSER = "dm-parser"
+SETTINGS_FILES = ("config.json", "generation_config.json", "tokenizer_config.json")
+
+
+def bundle(run: Path, folder: Path) -> None:
+    has_parser = (run / "parser").exists()
+    if has_parser and DMParser(run / "parser").files != DMParser(semsum.checkpoint(PARSER)).files:
+        raise SystemExit(f"{run} was trained on another parser's graphs than the bundled one's.")
+    folder.mkdir(exist_ok=True)
+    weights = {name: tensor.half() for name, tensor in load_file(run / "model.safetensors").items()}
+    save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
+    vocabulary = json.loads((run / "tokenizer.json").read_bytes()) | {"padding": None, "truncation": None}
+    write_json(folder / "tokenizer.json", vocabulary, indent=None)
+    for name in SETTINGS_FILES:
+        if (run / name).exists():
+            settings = json.loads((run / name).read_bytes())
+            settings.pop("auto_map", None)
+            if has_parser and name == "tokenizer_config.json":
+                settings["sibling_parser"] = PARSER
+            write_json(folder / name, settings, indent=2)
+    print(f"{folder.name}: {sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.1f} MB")
+
+
+def write_json(path: Path, value: Any, indent: int | None) -> None:
+    path.write_text(json.dumps(value, indent=indent, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path, help="a recipe's output_dir")
+    parser.add_argument("--name", help="the bundled name; the folder's own by default")
+    arguments = parser.parse_args()
+    bundle(arguments.run, CHECKPOINTS / (arguments.name or arguments.run.name))

@@ -1,0 +1,200 @@
+"""SemSUM (Jin, Wang and Wan, 2020): a graph encoder and a copy head around a library's Transformer."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoModelForSeq2SeqLM, PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput
+from transformers.utils import can_return_tuple
+
+from .configuration_semsum import SemSumConfig
+from .copying import CopyHead
+from .graph_encoder import GraphEncoder
+from .summarizer import SourceEncoding, SummarizerModel, SummarizerOutput, summary_outputs
+
+
+class SemSumEncoder(nn.Module):
+    """The sentence encoder, then the graph encoder. It owns no weights: both belong to the model."""
+
+    main_input_name = "input_ids"
+
+    def __init__(self, sentence_encoder: PreTrainedModel, graph_encoder: GraphEncoder | None) -> None:
+        super().__init__()
+        self.sentence_encoder = sentence_encoder
+        self.graph_encoder = graph_encoder
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        edges: Tensor | None = None,
+        output_attentions: bool | None = None,
+        output_hidden_states: bool | None = None,
+        return_dict: bool = True,
+    ) -> SourceEncoding:
+        self._check(input_ids, edges)
+        mask = (
+            torch.ones_like(input_ids, dtype=torch.bool) if attention_mask is None else attention_mask.bool()
+        )
+        # Real tokens go first: positions and edges count from them, whichever side was padded.
+        order = mask.argsort(dim=1, descending=True, stable=True)
+        packed_mask = mask.gather(1, order)
+        sentence = self.sentence_encoder(
+            input_ids=input_ids.gather(1, order),
+            attention_mask=packed_mask,
+            output_attentions=output_attentions,
+            output_hidden_states=output_hidden_states,
+        )
+        states, graph_attentions = sentence.last_hidden_state, None
+        if self.graph_encoder is not None:
+            states, graph_attentions = self.graph_encoder(states, packed_mask, edges)
+        return SourceEncoding(
+            last_hidden_state=states.gather(1, order.argsort(dim=1)[..., None].expand_as(states)),
+            hidden_states=sentence.hidden_states,
+            attentions=sentence.attentions,
+            source_ids=input_ids,
+            source_mask=mask,
+            graph_attentions=graph_attentions if output_attentions else None,
+        )
+
+    def _check(self, input_ids: Tensor, edges: Tensor | None) -> None:
+        limit = getattr(self.sentence_encoder.config, "max_position_embeddings", None)
+        if limit and input_ids.shape[1] > limit:
+            raise ValueError(
+                f"a document has {input_ids.shape[1]} tokens, and the model takes {limit}. "
+                "Tokenize with truncation=True."
+            )
+        if self.graph_encoder is None:
+            return
+        if edges is None:
+            raise ValueError("this model needs a graph: pass `edges`, as in generate(**tokenizer(...)).")
+        if edges.ndim != 3 or edges.shape[0] != len(input_ids) or edges.shape[2] != 3:
+            raise ValueError(f"edges must be ({len(input_ids)}, edges, 3), not {tuple(edges.shape)}.")
+
+
+class SemSumForConditionalGeneration(SummarizerModel):
+    config_class = SemSumConfig
+    supports_gradient_checkpointing = True
+    _supports_sdpa = True
+
+    def __init__(self, config: SemSumConfig) -> None:
+        super().__init__(config)
+        self.backbone = AutoModelForSeq2SeqLM.from_config(
+            config.backbone_config, dtype=torch.get_default_dtype()
+        )
+        self.graph_encoder = GraphEncoder(config) if config.graph_encoder != "none" else None
+        width = config.hidden_size
+        self.copy_head = (
+            CopyHead(width, width, config.copy_projection, config.copy_only_token_ids)
+            if config.use_copy
+            else None
+        )
+        self.post_init()
+
+    @classmethod
+    def from_backbone(cls, name_or_path: str, **settings: Any) -> "SemSumForConditionalGeneration":
+        """A new graph encoder and copy head around a pretrained model. `settings` go to `SemSumConfig`."""
+        backbone = AutoModelForSeq2SeqLM.from_pretrained(
+            name_or_path, dtype=torch.float32, **settings.pop("backbone_config", {})
+        )
+        settings.setdefault("graph_hidden_size", backbone.config.hidden_size)
+        settings.setdefault("copy_projection", True)
+        model = cls(SemSumConfig(backbone_config=backbone.config, **settings))
+        model.backbone = backbone.train()
+        model.post_init()  # records which of the loaded backbone's weights are tied
+        return model
+
+    def _init_weights(self, module: nn.Module) -> None:
+        """For the graph encoder and the copy head. The backbone has its own."""
+        if isinstance(module, nn.Linear):
+            is_residual = self.graph_encoder is not None and module is self.graph_encoder.widen
+            (nn.init.zeros_ if is_residual else nn.init.xavier_uniform_)(module.weight)
+            if module.bias is not None:
+                nn.init.zeros_(module.bias)
+        elif isinstance(module, nn.Embedding | nn.LSTM | nn.LayerNorm):
+            module.reset_parameters()
+
+    def get_encoder(self, modality: str | None = None) -> SemSumEncoder:
+        return SemSumEncoder(self.backbone.get_encoder(), self.graph_encoder)
+
+    def get_decoder(self) -> PreTrainedModel:
+        return self.backbone.get_decoder()
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.backbone.get_input_embeddings()
+
+    def set_input_embeddings(self, value: nn.Module) -> None:
+        self.backbone.set_input_embeddings(value)
+
+    def get_output_embeddings(self) -> nn.Module:
+        return self.backbone.get_output_embeddings()
+
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
+        return self.backbone.resize_token_embeddings(*args, **kwargs)
+
+    def resize_edge_labels(self, count: int) -> None:
+        """Makes room for more labels, after those that the model knows."""
+        old = self.graph_encoder.label_embeddings.weight.detach()
+        added = torch.randn(count + 1 - len(old), old.shape[1]).to(old)
+        self.graph_encoder.label_embeddings = nn.Embedding.from_pretrained(
+            torch.cat([old, added]), freeze=False
+        )
+        self.config.num_edge_labels = count
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        edges: Tensor | None = None,
+        decoder_input_ids: Tensor | None = None,
+        decoder_attention_mask: Tensor | None = None,
+        encoder_outputs: SourceEncoding | None = None,
+        labels: Tensor | None = None,
+        use_cache: bool | None = None,
+        output_attentions: bool | None = None,
+        output_hidden_states: bool | None = None,
+        num_items_in_batch: Tensor | int | None = None,
+        loss_only: bool = False,
+        **kwargs: Any,
+    ) -> SummarizerOutput:
+        """
+        edges: (batch, edges, 3) of head, label and tail, as `SemSumTokenizer` makes them.
+        loss_only: Skip the mixture over the whole vocabulary, which the loss does not need.
+        """
+        output_attentions = self.config.output_attentions if output_attentions is None else output_attentions
+        if output_hidden_states is None:
+            output_hidden_states = self.config.output_hidden_states
+        source = encoder_outputs or self.get_encoder()(
+            input_ids, attention_mask, edges, output_attentions, output_hidden_states
+        )
+        if decoder_input_ids is None:
+            if labels is None:
+                raise ValueError("pass `labels` or `decoder_input_ids`, or call generate().")
+            decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
+        decoded = self.backbone(
+            encoder_outputs=BaseModelOutput(
+                source.last_hidden_state, source.hidden_states, source.attentions
+            ),
+            attention_mask=source.source_mask,
+            decoder_input_ids=decoder_input_ids,
+            decoder_attention_mask=decoder_attention_mask,
+            use_cache=use_cache if labels is None else False,
+            output_attentions=output_attentions,
+            output_hidden_states=True,
+            return_dict=True,
+            **kwargs,
+        )
+        scores = decoded.logits
+        if self.copy_head is not None:
+            states = decoded.decoder_hidden_states[-1]
+            scores = self.copy_head(
+                scores, states, source.last_hidden_state, source.source_ids, source.source_mask
+            )
+        fields = {
+            **decoded,
+            **summary_outputs(scores, labels, num_items_in_batch, loss_only, output_attentions),
+            "decoder_hidden_states": decoded.decoder_hidden_states if output_hidden_states else None,
+        }
+        return SummarizerOutput(**fields, graph_attentions=source.graph_attentions)

@@ -1,0 +1,76 @@
+"""What the summarizing models share: outputs, the loss, and carrying their code in a checkpoint."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from transformers import GenerationMixin, PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
+
+from .copying import IGNORED_LABEL, CopyMixture
+
+
+@dataclass
+class SourceEncoding(BaseModelOutput):
+    """The source travels with its states, so that generate() expands it for each beam."""
+
+    source_ids: Tensor | None = None
+    source_mask: Tensor | None = None
+    graph_attentions: tuple[Tensor, ...] | None = None
+
+
+@dataclass
+class SummarizerOutput(Seq2SeqLMOutput):
+    """With copying, `logits` are log-probabilities. The fields below need `output_attentions`."""
+
+    copy_attentions: Tensor | None = None  # (batch, target, source)
+    generation_gates: Tensor | None = None  # (batch, target): 1 generates, 0 copies
+    graph_attentions: tuple[Tensor, ...] | None = None  # by layer, (batch, heads, edges, 2): at head, at tail
+
+
+class SummarizerModel(PreTrainedModel, GenerationMixin):
+    _auto_class = "AutoModelForSeq2SeqLM"  # makes save_pretrained copy this package's files
+
+    def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
+        def reference(cls: type) -> str:
+            return f"{cls.__module__.rpartition('.')[2]}.{cls.__name__}"
+
+        # The library records one Auto class only.
+        self.config.auto_map = {
+            "AutoModel": reference(type(self)),
+            "AutoModelForSeq2SeqLM": reference(type(self)),
+        }
+        super().save_pretrained(*args, **kwargs)
+
+    def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
+        shifted = functional.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
+        return shifted.masked_fill(shifted == IGNORED_LABEL, self.config.pad_token_id)
+
+
+def summary_outputs(
+    scores: CopyMixture | Tensor,
+    labels: Tensor | None,
+    num_items_in_batch: Tensor | int | None,
+    loss_only: bool,
+    output_attentions: bool,
+) -> dict[str, Tensor | None]:
+    """The fields of `SummarizerOutput` that follow from a mixture, or from plain logits."""
+    loss = None
+    if labels is not None:
+        if isinstance(scores, CopyMixture):
+            total = -scores.label_log_probs(labels).sum()
+        else:
+            total = functional.cross_entropy(scores.flatten(0, 1).float(), labels.flatten(), reduction="sum")
+        # The Trainer counts labels over all accumulated batches and processes.
+        count = (labels != IGNORED_LABEL).sum() if num_items_in_batch is None else num_items_in_batch
+        loss = total / torch.as_tensor(count, device=total.device).clamp_min(1)
+    if not isinstance(scores, CopyMixture):
+        return {"loss": loss, "logits": scores}
+    return {
+        "loss": loss,
+        "logits": None if loss_only else scores.log_probs(),
+        "copy_attentions": scores.attention if output_attentions else None,
+        "generation_gates": scores.gates if output_attentions else None,
+    }

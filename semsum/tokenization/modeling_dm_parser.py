@@ -1,0 +1,142 @@
+"""A biaffine semantic dependency parser, after Dozat and Manning (2018)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import PreTrainedModel, initialization
+from transformers.utils import ModelOutput
+
+from .configuration_dm_parser import DMParserConfig
+
+
+@dataclass
+class DMParserOutput(ModelOutput):
+    """Edge ids are 0 for no edge, else 1 + the index in `config.edge_labels`."""
+
+    loss: Tensor | None = None
+    edges: Tensor | None = None  # (batch, head, tail); not in training
+    tops: Tensor | None = None  # (batch,); not in training
+
+
+def rotate_by_position(states: Tensor) -> Tensor:
+    """Rotary positions: the product of two words' states then depends on how far apart they are."""
+    length, half = states.shape[1], states.shape[2] // 2
+    frequencies = 1000 ** -torch.linspace(0, 1, half, device=states.device)
+    angles = torch.arange(length, device=states.device)[:, None] * frequencies
+    first, second = states.split(half, dim=-1)
+    return torch.cat(
+        [first * angles.cos() - second * angles.sin(), first * angles.sin() + second * angles.cos()], -1
+    )
+
+
+class BiLSTMLayer(nn.Module):
+    """Reverses each row's real words itself: packed sequences miss torch's fast CPU kernel."""
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.rightward = nn.LSTM(input_size, hidden_size, batch_first=True)
+        self.leftward = nn.LSTM(input_size, hidden_size, batch_first=True)
+
+    def forward(self, states: Tensor, reversal: tuple[Tensor, Tensor]) -> Tensor:
+        leftward = self.leftward(states[reversal])[0][reversal]
+        return torch.cat([self.rightward(states)[0], leftward], dim=-1)
+
+
+class DMParserModel(PreTrainedModel):
+    config_class = DMParserConfig
+    main_input_name = "piece_ids"
+
+    def __init__(self, config: DMParserConfig) -> None:
+        super().__init__(config)
+        width, labels = 2 * config.hidden_size, len(config.edge_labels)
+        self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
+        input_sizes = [2 * config.embedding_size] + [width] * (config.num_hidden_layers - 1)
+        self.layers = nn.ModuleList(BiLSTMLayer(size, config.hidden_size) for size in input_sizes)
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in input_sizes)
+        self.role_sizes = [config.edge_size, config.edge_size, config.label_size, config.label_size]
+        self.roles = nn.Linear(width, sum(self.role_sizes))
+        # Two affine maps and a product make one biaffine form.
+        self.edge_query = nn.Linear(config.edge_size, config.edge_size // 2)
+        self.edge_key = nn.Linear(config.edge_size, config.edge_size // 2)
+        self.label_biaffine = nn.Linear(config.label_size, labels * (config.label_size + 1))
+        self.edge_distance = nn.Embedding(2 * config.max_distance + 1, 1)
+        self.label_distance = nn.Embedding(2 * config.max_distance + 1, labels)
+        self.top = nn.Linear(width, 1)
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if module is self.edge_distance:
+            # Most pairs have no edge, and distant ones fewer still.
+            limit = self.config.max_distance
+            distances = torch.arange(-limit, limit + 1).abs().clamp_min(1)[:, None]
+            initialization.copy_(module.weight, -1.5 - 1.5 * distances.log())
+        elif isinstance(module, nn.LSTM | nn.Linear):
+            module.reset_parameters()
+        else:
+            super()._init_weights(module)
+
+    def forward(
+        self,
+        piece_ids: Tensor,
+        word_mask: Tensor,
+        labels: Tensor | None = None,
+        top_labels: Tensor | None = None,
+    ) -> DMParserOutput:
+        """
+        piece_ids: (batch, words, 2), each word's first and last piece, padded on the right.
+        labels: (batch, head, tail) edge ids. top_labels: (batch, words), true for a top.
+        """
+        word_mask = word_mask.bool()
+        states = self._encode(piece_ids, word_mask)
+        roles = self._drop_features(functional.leaky_relu(self.roles(states), 0.1))
+        edge_heads, edge_tails, label_heads, label_tails = roles.split(self.role_sizes, dim=-1)
+        label_tails = functional.pad(label_tails, (0, 1), value=1.0)  # the tail's constant term
+        positions = torch.arange(word_mask.shape[1], device=word_mask.device)
+        limit = self.config.max_distance
+        distances = (positions - positions[:, None]).clamp(-limit, limit) + limit  # (head, tail)
+        pairs = word_mask[:, :, None] & word_mask[:, None] & (distances != limit)
+        queries = rotate_by_position(self.edge_query(edge_heads))
+        keys = rotate_by_position(self.edge_key(edge_tails))
+        edge_scores = (queries @ keys.mT).float() * keys.shape[-1] ** -0.5
+        edge_scores = edge_scores + self.edge_distance(distances).squeeze(-1)
+        top_scores = self.top(states).squeeze(-1).float()
+
+        def label_scores(chosen: Tensor) -> Tensor:  # (edges, labels)
+            row, head, tail = chosen.nonzero(as_tuple=True)
+            forms = self.label_biaffine(label_heads[row, head]).unflatten(-1, (-1, label_tails.shape[-1]))
+            scores = (forms * label_tails[row, tail, None]).sum(-1).float()
+            return scores + self.label_distance(distances[head, tail])
+
+        loss = edges = tops = None
+        if labels is not None and top_labels is not None:
+            binary_loss = functional.binary_cross_entropy_with_logits
+            gold = labels > 0
+            loss = (
+                binary_loss(edge_scores[pairs], gold[pairs].float(), reduction="sum")
+                + binary_loss(top_scores[word_mask], top_labels[word_mask].float(), reduction="sum")
+                + functional.cross_entropy(label_scores(gold), labels[gold] - 1, reduction="sum")
+            ) / len(word_mask)  # by sentence, so that a word weighs the same in short and long batches
+        if not self.training:
+            found = (edge_scores > 0) & pairs
+            edges = torch.zeros_like(found, dtype=torch.long)
+            edges[found] = label_scores(found).argmax(-1) + 1
+            tops = top_scores.masked_fill(~word_mask, -torch.inf).argmax(-1)
+        return DMParserOutput(loss=loss, edges=edges, tops=tops)
+
+    def _encode(self, piece_ids: Tensor, word_mask: Tensor) -> Tensor:
+        if self.training:
+            dropped = torch.rand(word_mask.shape, device=word_mask.device) < self.config.word_dropout
+            piece_ids = piece_ids.masked_fill(dropped[..., None], self.config.unk_token_id)
+        rows, positions = (torch.arange(size, device=word_mask.device) for size in word_mask.shape)
+        mirrored = torch.where(word_mask, word_mask.sum(1, keepdim=True) - 1 - positions, positions)
+        states = self.embeddings(piece_ids).flatten(2)
+        for depth, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
+            output = norm(layer(self._drop_features(states), (rows[:, None], mirrored)))
+            states = output + states if depth else output
+        return self._drop_features(states)
+
+    def _drop_features(self, states: Tensor) -> Tensor:
+        """One mask for all of a sentence's words, which is also far cheaper to draw."""
+        return states * functional.dropout(torch.ones_like(states[:, :1]), self.config.dropout, self.training)

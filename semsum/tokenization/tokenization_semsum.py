@@ -1,0 +1,143 @@
+"""A tokenizer that also gives each document's semantic graph."""
+
+import os
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer
+from transformers import BatchEncoding, TokenizersBackend
+from transformers.utils import to_py_obj
+
+from .dm_parser import PARSER_FILES, DMParser
+from .edges import TokenEdges, pad_edges, token_edges, token_spans
+from .graphs import Graph
+from .words import Span, locate_words
+
+_PARSER_FOLDER = "parser"
+_PARSER_FILE_NAMES = {f"parser_{Path(name).stem}_file": f"{_PARSER_FOLDER}/{name}" for name in PARSER_FILES}
+
+
+class SemSumTokenizer(TokenizersBackend):
+    """
+    Wraps any `tokenizers` vocabulary, and adds `edges` to what a call returns: for each document, rows of
+    (head token, label id, tail token). Label id 0 is padding, and id i is `edge_labels[i - 1]`.
+
+    Args:
+        parser: A `DMParser` or its folder. Without one, each call needs `graphs=`.
+        edge_labels: The parser's, unless given. With none, there are no edges: that is AC-ABS's tokenizer.
+        sibling_parser: The name of a parser's folder beside this tokenizer's, if it has none inside.
+    """
+
+    vocab_files_names = {"tokenizer_file": "tokenizer.json", **_PARSER_FILE_NAMES}
+    model_input_names = ["input_ids", "attention_mask"]
+    _auto_class = "AutoTokenizer"  # makes save_pretrained copy this package's files
+
+    def __init__(
+        self,
+        parser: DMParser | str | os.PathLike[str] | None = None,
+        edge_labels: Sequence[str] | None = None,
+        sibling_parser: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        saved_files = [path for name in _PARSER_FILE_NAMES if (path := kwargs.pop(name, None))]
+        if parser is None and saved_files:
+            parser = Path(saved_files[0]).parent
+        elif parser is None and sibling_parser:
+            parser = Path(kwargs["name_or_path"]).resolve().parent / sibling_parser
+        self.parser = parser if parser is None or isinstance(parser, DMParser) else DMParser(parser)
+        if edge_labels is None:
+            edge_labels = self.parser.config.edge_labels if self.parser else []
+        self.edge_labels = list(edge_labels)
+        kwargs.setdefault("split_special_tokens", True)  # "</s>" in a document is text
+        kwargs["model_input_names"] = ["input_ids", "attention_mask", *["edges"] * bool(edge_labels)]
+        super().__init__(edge_labels=self.edge_labels, **kwargs)
+
+    @classmethod
+    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
+        return kwargs  # tokenizer.json is complete; the base class would rebuild it without its normalizer
+
+    @classmethod
+    def from_tokenizer(cls, tokenizer: TokenizersBackend, **kwargs: Any) -> "SemSumTokenizer":
+        """The same vocabulary as a pretrained backbone's tokenizer, with edges."""
+        if not isinstance(getattr(tokenizer, "backend_tokenizer", None), Tokenizer):
+            raise ValueError(f"{type(tokenizer).__name__} gives no offsets, so a graph cannot be laid on it.")
+        inherited = {"model_max_length": tokenizer.model_max_length, **tokenizer.special_tokens_map}
+        return cls(tokenizer_object=tokenizer.backend_tokenizer, **inherited | kwargs)
+
+    def parse(self, texts: Sequence[str], pretokenized: bool = False) -> list[Graph]:
+        if self.parser is None:
+            raise ValueError("this tokenizer has no parser. Pass each document's graph as graphs=.")
+        return self.parser.parse(texts, pretokenized)
+
+    def __call__(
+        self, text: Any = None, *args: Any, graphs: Graph | Sequence[Graph] | None = None, **kwargs: Any
+    ) -> BatchEncoding:
+        """As any tokenizer's call. `graphs`, one a document, are used in place of the parser's."""
+        encoding = super().__call__(text, *args, **kwargs)
+        if text is None or not self.edge_labels:
+            return encoding
+        is_split = kwargs.get("is_split_into_words", False)
+        is_single = isinstance(text, str) or (is_split and (not text or isinstance(text[0], str)))
+        documents = [text] if is_single else list(text)
+        graphs = [graphs] if isinstance(graphs, Graph) else graphs
+        if graphs is not None and len(graphs) != len(documents):
+            raise ValueError(f"{len(documents)} documents, but {len(graphs)} graphs.")
+
+        owners = to_py_obj(encoding.get("overflow_to_sample_mapping", list(range(len(documents)))))
+        texts, tokens = [], []
+        for owner, row in zip(owners, encoding.encodings, strict=True):
+            document = documents[owner]
+            word_starts = [0, *accumulate(len(word) + 1 for word in document)] if is_split else None
+            texts.append(" ".join(document) if is_split else document)
+            tokens.append(token_spans(row, word_starts))
+        edges = self._edges(texts, tokens, graphs and [graphs[owner] for owner in owners], is_split)
+
+        tensor_type = kwargs.get("return_tensors")
+        if tensor_type or kwargs.get("padding") not in (None, False, "do_not_pad"):
+            edges = pad_edges(edges)
+        is_batch = not is_single or tensor_type or "overflow_to_sample_mapping" in encoding
+        encoding.update(BatchEncoding({"edges": edges if is_batch else edges[0]}, tensor_type=tensor_type))
+        return encoding
+
+    def _edges(
+        self,
+        texts: list[str],
+        tokens: list[dict[int, Span]],
+        graphs: Sequence[Graph] | None,
+        pretokenized: bool,
+    ) -> list[TokenEdges]:
+        if graphs is None:
+            graphs = self.parse(list(map(_kept_text, texts, tokens)), pretokenized)
+            words = [graph.spans or [] for graph in graphs]
+        else:
+            words = [locate_words(graph.words, text) for graph, text in zip(graphs, texts, strict=True)]
+        label_ids = {label: index for index, label in enumerate(self.edge_labels, start=1)}
+        return [token_edges(*row, label_ids) for row in zip(graphs, words, tokens, strict=True)]
+
+    def pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> BatchEncoding:
+        """Also pads `edges`, which the base class would leave ragged."""
+        if isinstance(encoded_inputs, Sequence) and encoded_inputs:
+            encoded_inputs = {key: [row[key] for row in encoded_inputs] for key in encoded_inputs[0]}
+        if isinstance(encoded_inputs, Mapping) and "edges" in encoded_inputs:
+            ids, edges = encoded_inputs["input_ids"], encoded_inputs["edges"]
+            is_batch = len(ids) > 0 and isinstance(to_py_obj(ids[0]), list)
+            rows = [
+                row if isinstance(row, list) else to_py_obj(row) for row in (edges if is_batch else [edges])
+            ]
+            encoded_inputs = {**encoded_inputs, "edges": pad_edges(rows) if is_batch else pad_edges(rows)[0]}
+        return super().pad(encoded_inputs, *args, **kwargs)
+
+    def _save_pretrained(
+        self, save_directory: str, file_names: tuple[str, ...], **kwargs: Any
+    ) -> tuple[str, ...]:
+        parser_files = self.parser.save(Path(save_directory, _PARSER_FOLDER)) if self.parser else []
+        return (*super()._save_pretrained(save_directory, file_names, **kwargs), *map(str, parser_files))
+
+
+def _kept_text(text: str, tokens: dict[int, Span]) -> str:
+    """The text that survived truncation, at its original offsets: the rest need not be parsed."""
+    start = min((start for start, _ in tokens.values()), default=0)
+    end = max((end for _, end in tokens.values()), default=0)
+    return " " * start + text[start:end]

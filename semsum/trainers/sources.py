@@ -1,0 +1,132 @@
+"""Where a recipe's training pairs come from."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
+
+import datasets
+
+from ..data import read_examples, read_lines
+from ..inference.faithfulness import unsupported_numbers
+from ..tokenization.graph_formats import read_graphs
+from ..tokenization.graphs import Graph
+from .recipe import check_keys
+from .vocabulary import UNKNOWN_WORD
+
+_UNKNOWN_SPELLINGS = re.compile(r"<unk>|\[UNK\]|(?<!\S)UNK(?!\S)")
+_MISSING = object()
+
+
+class Pair(NamedTuple):
+    document: str
+    references: list[str]
+    graph: Graph | None
+
+
+@dataclass
+class Source:
+    """One corpus: a `file`, or a `source_file` and a `target_file`, or a Hub `dataset`."""
+
+    file: str | None = None
+    source_file: str | None = None
+    target_file: str | None = None
+    dataset: str | None = None
+    dataset_config: str | None = None
+    split: str | None = None
+    document_column: str | None = None
+    summary_column: str | None = None
+    graphs: str | None = None  # SDP 2015 or CoNLL-U, one graph a row
+    max_rows: int | None = None
+    repeat: int = 1
+    fill_masks: float = 0.0  # the share of pairs whose # masks become random digits
+    drop_unsupported_numbers: bool = False
+
+    def __post_init__(self) -> None:
+        kinds = [self.file, self.source_file or self.target_file, self.dataset]
+        if sum(map(bool, kinds)) != 1 or bool(self.source_file) != bool(self.target_file):
+            raise ValueError("a data source has either file, or source_file and target_file, or dataset.")
+        if not isinstance(self.repeat, int) or self.repeat < 1:
+            raise ValueError(f'{self.name}: repeat is a whole number of 1 or more, not "{self.repeat}".')
+
+    @property
+    def name(self) -> str:
+        return str(self.file or self.source_file or self.dataset)
+
+    def pairs(self, counts: Counter[str] | None = None) -> Iterator[Pair]:
+        """The usable rows, with one spelling for unknown words. `counts` learns what was changed or left out."""
+        counts = Counter() if counts is None else counts
+        for (document, summary), graph in islice(self._rows_with_graphs(), self.max_rows):
+            counts["rows"] += 1
+            texts = [document, *([summary] if isinstance(summary, str) else summary)]
+            counts["with unknown words"] += any(map(_UNKNOWN_SPELLINGS.search, texts))
+            document, *references = map(_mark_unknown_words, texts)
+            references = [reference for reference in references if reference]
+            if not document or not references:
+                counts["skipped for an empty side"] += 1
+            elif self.drop_unsupported_numbers and unsupported_numbers(document, " ".join(references)):
+                counts["skipped for a number that the document lacks"] += 1
+            else:
+                if graph is not None:
+                    graph.words = list(map(_mark_unknown_words, graph.words))
+                yield Pair(document, references, graph)
+
+    def _rows_with_graphs(self) -> Iterator[tuple[Any, Graph | None]]:
+        if self.graphs is None:
+            return ((row, None) for row in self._rows())
+        return _zip_evenly(self._rows(), self.name, read_graphs(self.graphs), self.graphs)
+
+    def _rows(self) -> Iterator[tuple[str, str | list[str]]]:
+        if self.source_file and self.target_file:
+            documents, summaries = read_lines(self.source_file), read_lines(self.target_file)
+            return _zip_evenly(documents, self.source_file, summaries, self.target_file)
+        if self.file:
+            examples = read_examples(self.file, self.document_column, self.summary_column)
+            return ((example["document"], example["summary"]) for example in examples)
+        return self._hub_rows()
+
+    def _hub_rows(self) -> Iterator[tuple[str, str | list[str]]]:
+        dataset = datasets.load_dataset(self.dataset, self.dataset_config, split=self.split)
+        columns = {
+            "document_column": self.document_column or "document",
+            "summary_column": self.summary_column or "summary",
+        }
+        for key, column in columns.items():
+            if column not in dataset.column_names:
+                found = ", ".join(dataset.column_names)
+                raise ValueError(f'{self.dataset}: no column "{column}" (found: {found}). Set {key}.')
+        for batch in dataset.select_columns(list(columns.values())).iter(1000):
+            for document, summary in zip(*(batch[column] for column in columns.values()), strict=True):
+                yield document or "", summary or ""
+
+
+def parse_sources(given: Any, key: str, **defaults: Any) -> list[Source]:
+    """A recipe's `key` holds a file's name, a mapping of `Source`'s fields, or a list of either."""
+    sources = []
+    for entry in given if isinstance(given, list) else [given]:
+        settings = {"file": entry} if isinstance(entry, str) else entry
+        if not isinstance(settings, dict):
+            raise ValueError(f'{key} holds a file\'s name, a mapping, or a list of them, not "{entry}".')
+        check_keys(settings, [field.name for field in fields(Source)], key)
+        sources.append(Source(**defaults | settings))
+    return sources
+
+
+def _mark_unknown_words(text: str) -> str:
+    return _UNKNOWN_SPELLINGS.sub(UNKNOWN_WORD, text).strip()
+
+
+def _zip_evenly(left: Iterable[Any], left_name: str, right: Iterable[Any], right_name: str) -> Iterator[Any]:
+    """A strict zip whose error has both counts."""
+    lefts = rights = 0
+    for first, second in zip_longest(left, right, fillvalue=_MISSING):
+        lefts += first is not _MISSING
+        rights += second is not _MISSING
+        if lefts == rights:
+            yield first, second
+    if lefts != rights:
+        raise ValueError(
+            f"{left_name} has {lefts:,} entries, but {right_name} has {rights:,}. They must pair up."
+        )

@@ -1,0 +1,103 @@
+"""Trains a summarizer by likelihood."""
+
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+import torch
+from torch import nn
+from transformers import DataCollatorForSeq2Seq, Seq2SeqTrainer, Seq2SeqTrainingArguments, set_seed
+
+from ..evaluation.trainer_metrics import make_compute_metrics
+from .models import ModelArguments, build_summarizer
+from .preparation import Preparation
+from .recipe import Recipe, split_recipe
+from .runs import checkpoint_to_resume, train_and_save
+from .sources import parse_sources
+
+
+@dataclass
+class DataArguments:
+    train_data: Any  # a file's name, a mapping of `Source`'s fields, or a list of either
+    validation_data: Any = None
+    document_column: str | None = None
+    summary_column: str | None = None
+    max_source_length: int = 128
+    max_target_length: int = 48
+    protocol: str = "default"  # how validation is scored
+    cache_dir: str | None = None
+
+
+@dataclass
+class SummarizerTrainingArguments(Seq2SeqTrainingArguments):
+    encoder_learning_rate: float | None = None  # a lower rate for a pretrained sentence encoder
+
+
+class SummarizerTrainer(Seq2SeqTrainer):
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+        is_new = self.optimizer is None
+        optimizer = super().create_optimizer(*args, **kwargs)
+        if is_new and self.args.encoder_learning_rate is not None:
+            slow = set(getattr(self.model, "backbone", self.model).get_encoder().parameters())
+            for group in list(optimizer.param_groups):
+                moved = [weight for weight in group["params"] if weight in slow]
+                group["params"] = [weight for weight in group["params"] if weight not in slow]
+                optimizer.add_param_group(group | {"params": moved, "lr": self.args.encoder_learning_rate})
+        return optimizer
+
+    def compute_loss(
+        self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any
+    ) -> Any:
+        needs_logits = return_outputs or self.label_smoother is not None
+        if not needs_logits and "loss_only" in signature(self.model.forward).parameters:
+            inputs = {**inputs, "loss_only": True}
+        return super().compute_loss(model, inputs, return_outputs, **kwargs)
+
+
+def train_summarizer(recipe: Recipe) -> dict[str, Any]:
+    model_arguments, data, arguments = split_recipe(
+        recipe, ModelArguments, DataArguments, SummarizerTrainingArguments
+    )
+    resume = checkpoint_to_resume(arguments, recipe)
+    trainer = SummarizerTrainer(**trainer_inputs(model_arguments, data, arguments))
+    return train_and_save(trainer, recipe, resume)
+
+
+def trainer_inputs(
+    model_arguments: ModelArguments, data: DataArguments, arguments: Seq2SeqTrainingArguments
+) -> dict[str, Any]:
+    """The arguments of a `Seq2SeqTrainer`."""
+    columns = {"document_column": data.document_column, "summary_column": data.summary_column}
+    train_sources = parse_sources(data.train_data, "train_data", split="train", **columns)
+    validation_sources = parse_sources(
+        data.validation_data or [], "validation_data", split="validation", **columns
+    )
+    sources = [*train_sources, *validation_sources]
+    for source in sources:
+        next(source.pairs(), None)  # a missing file or column should not wait for the parser
+
+    set_seed(arguments.seed)
+    model, tokenizer = build_summarizer(
+        model_arguments, train_sources, validation_sources, data.max_source_length
+    )
+    if arguments.use_cpu:
+        model.set_attn_implementation("eager")  # the fused kernel's backward pass is very slow on a CPU
+    preparation = Preparation(tokenizer, data.max_source_length, data.max_target_length, data.cache_dir)
+    with arguments.main_process_first():
+        train_set = preparation.prepare(train_sources, for_training=True)
+        validation_set = (
+            preparation.prepare(validation_sources, for_training=False) if validation_sources else None
+        )
+    compute_metrics = None
+    if validation_set is not None and arguments.predict_with_generate:
+        references, documents = validation_set["references"][:], validation_set["document"][:]
+        compute_metrics = make_compute_metrics(tokenizer, references, documents, protocol=data.protocol)
+    return {
+        "model": model,
+        "args": arguments,
+        "train_dataset": train_set,
+        "eval_dataset": validation_set,
+        "processing_class": tokenizer,
+        "data_collator": DataCollatorForSeq2Seq(tokenizer, model),
+        "compute_metrics": compute_metrics,
+    }

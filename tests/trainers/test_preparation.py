@@ -1,0 +1,129 @@
+import json
+import re
+from collections import Counter
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import AutoTokenizer
+
+import semsum
+from semsum.tokenization.dm_parser import DMParser
+from semsum.trainers import preparation
+from semsum.trainers.masks import fill_masks
+from semsum.trainers.preparation import Preparation
+from semsum.trainers.sources import Source
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    return AutoTokenizer.from_pretrained(semsum.DEFAULT_MODEL)
+
+
+@pytest.fixture
+def prepare(tokenizer, tmp_path):
+    return lambda source, for_training=True: Preparation(tokenizer, 20, 10, tmp_path / "cache").prepare(
+        [source], for_training
+    )
+
+
+def write_rows(path, rows):
+    path.write_text(
+        "".join(json.dumps({"document": document, "summary": summary}) + "\n" for document, summary in rows)
+    )
+    return str(path)
+
+
+def test_rows_equal_the_tokenizers_own_output(prepare, tokenizer, pairs, pairs_csv):
+    row = prepare(Source(file=pairs_csv))[5]
+    expected = tokenizer(pairs[5][0], text_target=pairs[5][1])
+    assert expected["edges"]
+    assert all(row[name] == expected[name] for name in ("input_ids", "edges", "labels"))
+
+
+def test_each_kind_of_source_gives_the_same_pairs(pairs, pairs_csv, tmp_path):
+    for name, side in zip(("source.txt", "target.txt"), zip(*pairs, strict=True), strict=True):
+        (tmp_path / name).write_text("\n".join(side))
+    (tmp_path / "repository").mkdir()
+    (tmp_path / "repository/train.jsonl").write_text(
+        "\n".join(json.dumps({"a": a, "b": b}) for a, b in pairs)
+    )
+    sources = [
+        Source(file=pairs_csv),
+        Source(source_file=str(tmp_path / "source.txt"), target_file=str(tmp_path / "target.txt")),
+        Source(dataset=str(tmp_path / "repository"), split="train", document_column="a", summary_column="b"),
+    ]
+    for source in sources:
+        assert [(pair.document, *pair.references) for pair in source.pairs()] == pairs
+
+
+def test_empty_sides_and_unknown_words_are_counted(prepare, tokenizer, tmp_path, capsys):
+    rows = [("UNK won", "<unk> wins"), ("", "No document"), ("No summary", " "), ("Lima won", "Lima wins")]
+    dataset = prepare(Source(file=write_rows(tmp_path / "a.jsonl", rows)))
+    assert "4 rows, 1 with unknown words, 2 skipped for an empty side" in capsys.readouterr().err
+    assert len(dataset) == 2
+    assert dataset[0]["input_ids"][0] == dataset[0]["labels"][0] == tokenizer.unk_token_id
+
+
+def test_pairs_that_would_teach_invented_numbers_can_be_dropped(tmp_path):
+    rows = [("Acme cut 40 jobs", "Acme cuts 40 jobs"), ("Acme cut jobs", "Acme cuts 40 jobs")]
+    counts = Counter()
+    kept = list(
+        Source(file=write_rows(tmp_path / "a.jsonl", rows), drop_unsupported_numbers=True).pairs(counts)
+    )
+    assert [pair.document for pair in kept] == ["Acme cut 40 jobs"]
+    assert counts["skipped for a number that the document lacks"] == 1
+
+
+def test_every_reference_is_trained_on(prepare, tmp_path):
+    source = Source(file=write_rows(tmp_path / "a.jsonl", [("Acme won", ["Acme wins", "A win"])]))
+    assert prepare(source)["summary"][:] == ["Acme wins", "A win"]
+    assert prepare(source, for_training=False)["references"][:] == [["Acme wins", "A win"]]
+
+
+def test_a_whole_article_is_cut_before_it_is_parsed(prepare, tmp_path):
+    [row] = prepare(
+        Source(file=write_rows(tmp_path / "a.jsonl", [("Acme won the case. " * 2000, "Acme wins")]))
+    )
+    assert row["length"] == 20
+    assert row["edges"]
+
+
+def test_parsing_resumes_after_an_interruption(prepare, pairs, pairs_csv, monkeypatch):
+    parsed, parse = [], DMParser.parse
+
+    def interrupted_once(self, texts):
+        if len(parsed) == 10 and not hasattr(interrupted_once, "done"):
+            interrupted_once.done = True
+            raise KeyboardInterrupt
+        parsed.extend(texts)
+        return parse(self, texts)
+
+    monkeypatch.setattr(preparation, "CHUNK_ROWS", 5)
+    monkeypatch.setattr(DMParser, "parse", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        prepare(Source(file=pairs_csv))
+    assert prepare(Source(file=pairs_csv, repeat=2)).num_rows == 2 * len(pairs)
+    assert parsed == [document for document, _ in pairs]
+
+
+def test_a_changed_file_is_not_served_from_the_cache(prepare, tmp_path):
+    for summary in ("Acme wins", "Acme loses"):
+        assert (
+            prepare(Source(file=write_rows(tmp_path / "a.jsonl", [("Acme", summary)])))[0]["summary"]
+            == summary
+        )
+
+
+@given(st.integers())
+def test_a_summarys_mask_gets_the_digits_of_its_original(seed):
+    masked = "## people died and ## homes burned in #### , costing #.# million"
+    document, [summary] = fill_masks(masked, ["## homes burn , #.# million lost"], Random(seed))
+    assert re.sub(r"\d", "#", document) == masked
+    _, homes, _, cost = re.findall(r"[\d.]+", document)
+    assert summary == f"{homes} homes burn , {cost} million lost"
+
+
+def test_a_mask_without_an_original_is_not_filled():
+    assert fill_masks("twelve died in ####", ["## dead"], Random(0)) == ("twelve died in ####", ["## dead"])
