@@ -66,7 +66,7 @@ class Guards:
                 "mask": any(mask not in self._folded for mask in _MASK.findall(folded)),
                 "name": bool(unsupported_names(self.source, headline)),
                 "half a name": self._has_half_a_name(folded, words),
-                "invented word": self._may_only_copy and any(word not in self._folded for word in words),
+                "invented word": self._may_only_copy and any(stem(word) not in self._stems for word in words),
                 "repetition": self._repeats(words),
                 "negation dropped": self._negations.is_dropped(headline),
                 "negation invented": self._negations.is_invented(headline),

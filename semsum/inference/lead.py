@@ -21,6 +21,8 @@ _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ud800-\udfff\ufeff]"
 )
 _SENTENCE_END = re.compile(r"[.!?。！？…][\"'”’)\]]*$")
+# Not a new sentence, whatever the splitter says: "Yandex.Money", "July 29-Aug. 2", "the U.S. And Japan".
+_GOES_ON = re.compile(r"[a-z]|(?<=[A-Za-z]\.)\w|(?<=\b[A-Z][a-z]{2}\. )\d|(?<=\.[A-Z]\. )(?:And|AND|Or)\b")
 _BYLINE = re.compile(r"(?:By|BY|Published|Updated|Posted|Photo|FILE PHOTO|FOR IMMEDIATE)\b.{0,80}$")
 
 _PLACE = r"[A-ZÀ-Þ][A-ZÀ-Þ.'’/-]+(?: [A-ZÀ-Þ][A-ZÀ-Þ.'’/-]*){0,3}"
@@ -34,7 +36,7 @@ _NEW_SENTENCE = r"(?=[^a-z ]|[a-z]+[A-Z])"
 _DATELINE = re.compile(
     rf"(?:{_PROPER}{_DETAILS}{_DASH}? ?)?{_AGENCY}(?:{_DASH}|: ){_NEW_SENTENCE}"  # Lyon, France (Wire) -
     rf"|(?:{_PROPER}{_DETAILS} )?\({_KNOWN_AGENCY}\)(?:{_DASH}|:? ?)"  # London (CNN)
-    rf"|{_PROPER}(?:, {_PROPER})?, {_DATE}(?:{_DASH}|: ){_NEW_SENTENCE}"  # Pune, Apr 12:
+    rf"|(?:{_PROPER}, ){{0,2}}{_DATE}(?:{_DASH}|: ){_NEW_SENTENCE}"  # Pune, Apr 12:
     rf"|(?:{_KNOWN_AGENCY}|{_PLACE}{_DETAILS}){_DASH}{_NEW_SENTENCE}"  # WASHINGTON —
     rf"|(?P<place>{_PLACE}){_DETAILS}: {_NEW_SENTENCE}"  # NEW DELHI:
 )
@@ -51,7 +53,8 @@ def find_lead(document: str) -> str:
     lines = [clean(line) for line in document.lstrip()[:_WINDOW_CHARACTERS].splitlines()]
     while lines and (not lines[0] or _is_heading(lines[0], lines[1:])):
         del lines[0]
-    text = _without_dateline(" ".join(filter(None, lines)))
+    # Twice, for a place and then a date: "OSLO (Wire) -- Dec. 10, 2031 --".
+    text = _without_dateline(_without_dateline(" ".join(filter(None, lines))))
     words = _first_sentence(text)[:_MAX_LEAD_CHARACTERS].split()
     return " ".join(words[:MAX_LEAD_WORDS])
 
@@ -86,6 +89,6 @@ def _first_sentence(text: str) -> str:
     # Gigaword's "#.#" is a number, not the end of a sentence.
     for sentence in sentencex.segment("en", text.replace("#", "0")):
         end += len(sentence)
-        if len(text[:end].split()) >= _MIN_LEAD_WORDS and not text[end : end + 1].islower():
+        if len(text[:end].split()) >= _MIN_LEAD_WORDS and not _GOES_ON.match(text, end):
             break
     return text[:end]
