@@ -87,7 +87,7 @@ def compare(
             made_by |= dict.fromkeys(metric_rows, f"{signature}|{shared}")
         table = np.column_stack(list(rows.values()))  # (rows, scores)
         lows, highs = confidence_interval(table, resamples, seed)
-        p_values = (
+        p_values: Sequence[float | None] = (
             [None] * len(rows) if first is None else paired_test(first, table, resamples, seed).tolist()
         )
         first = table if first is None else first
