@@ -51,8 +51,8 @@ class Preparation:
     cache_dir: str | None = None
 
     def prepare(self, sources: Sequence[Source], for_training: bool) -> Dataset:
-        """In training each reference makes a row. Otherwise a document has one row, labelled with its first."""
-        # A chunk's name is a hash of all that went into it, so a changed file or parser is never missed.
+        """For training, each reference makes a row. Otherwise only the first does."""
+        # A chunk is named by a hash of all its inputs, so a changed file or parser is never missed.
         settings = [_describe(self.tokenizer), self.max_source_length, self.max_target_length]
         tokenizer_key = Hasher.hash([*settings, for_training])
         parts = []

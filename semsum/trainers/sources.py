@@ -56,7 +56,7 @@ class Source:
         return str(self.file or self.source_file or self.dataset)
 
     def pairs(self, counts: Counter[str] | None = None) -> Iterator[Pair]:
-        """The usable rows, with one spelling for unknown words. `counts` learns what was changed or left out."""
+        """The usable rows, with one spelling for unknown words. `counts` tallies what was done."""
         counts = Counter() if counts is None else counts
         for (document, summary), graph in islice(self._rows_with_graphs(), self.max_rows):
             counts["rows"] += 1

@@ -1,5 +1,6 @@
 """Trains a summarizer by likelihood."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
@@ -44,6 +45,18 @@ class SummarizerTrainer(Seq2SeqTrainer):
                 group["params"] = [weight for weight in group["params"] if weight not in slow]
                 optimizer.add_param_group(group | {"params": moved, "lr": self.args.encoder_learning_rate})
         return optimizer
+
+    def _get_eval_sampler(self, eval_dataset: Any) -> None:
+        """Rows keep their order, as the references do. The library would group them by length."""
+        return None
+
+    def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
+        """The library writes its defaults, such as a length of 20, into the model's generation config."""
+        generation_config = deepcopy(self.model.generation_config)
+        try:
+            return super().evaluation_loop(*args, **kwargs)
+        finally:
+            self.model.generation_config = generation_config
 
     def compute_loss(
         self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any
