@@ -6,6 +6,7 @@ Title Case, and Gigaword's lower-cased tokens, where `#` stands for a digit.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from .words import fold, has_sentence_case, is_ordinary, word_key, word_parts
@@ -51,11 +52,7 @@ class _Number(NamedTuple):
 def unsupported_numbers(document: str, summary: str) -> list[str]:
     """The summary's numbers that the document lacks. "5" supports "five", but not "5 million"."""
     source = fold(document)
-    stated = [
-        number._replace(value=value)
-        for number in _numbers(source)
-        for value in {number.value, *number.value.split("-")}
-    ]
+    stated = _stated_numbers(source)
     return [
         number.text
         for number in _numbers(fold(summary))
@@ -68,7 +65,7 @@ def unsupported_names(document: str, summary: str) -> list[str]:
 
     A name is a word capitalised in mid-sentence, a word that is usually so, or no known word at all.
     """
-    source = {word_key(word) for word in word_parts(document) + word_parts(_CONTRACTION.sub("", document))}
+    source = _stated_words(document)
     capitals_mark_names = has_sentence_case(summary)
     words = word_parts(_NUMBER_SUFFIX.sub(" ", _MARKUP.sub(" ", _CONTRACTION.sub("", summary))))
     return [
@@ -77,6 +74,22 @@ def unsupported_names(document: str, summary: str) -> list[str]:
         if not {word_key(word), word_key(word) + "s"} & source
         and (not is_ordinary(word) or (capitals_mark_names and index > 0 and word[0].isupper()))
     ]
+
+
+# A search checks many summaries against each document of a batch.
+@lru_cache(maxsize=128)
+def _stated_numbers(source: str) -> list[_Number]:
+    """A range or a score, such as "6-4", also states its parts."""
+    return [
+        number._replace(value=value)
+        for number in _numbers(source)
+        for value in {number.value, *number.value.split("-")}
+    ]
+
+
+@lru_cache(maxsize=128)
+def _stated_words(document: str) -> set[str]:
+    return {word_key(word) for word in word_parts(document) + word_parts(_CONTRACTION.sub("", document))}
 
 
 def _numbers(text: str) -> Iterator[_Number]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from .faithfulness import unsupported_names, unsupported_numbers
 from .negation import Negations
-from .words import FUNCTION_WORDS, fold, is_english, stem
+from .words import FUNCTION_WORDS, fold, is_english, is_ordinary, stem, word_parts
 
 # Faults that going on to another word cannot mend.
 LASTING_FAULTS = frozenset({"mask", "name", "half a name", "invented word", "repetition", "length"})
@@ -15,6 +15,7 @@ LASTING_FAULTS = frozenset({"mask", "name", "half a name", "invented word", "rep
 _MASK = re.compile(r"#+|<unk>|\[unk\]|\bunk\b")
 _WORD = re.compile(r"\w+")
 _COMPOUND = re.compile(r"\w+(?:[-'’&]\w+)+")
+_WITH_SYMBOL = re.compile(r"\S*[<>\[\]{}#@*|~^\\=_]\S*|(?<!\S)/\S*")
 _DANGLING = FUNCTION_WORDS - {"it", "them", "him", "us", "you", "me", "up", "down", "out", "off", "more"}
 # A source this short leaves nothing to paraphrase, so any new word is an invention.
 _MAX_WORDS_TO_COPY = 7
@@ -52,6 +53,9 @@ class Guards:
         self._may_only_copy = len(source.split()) <= _MAX_WORDS_TO_COPY or not is_english(source)
         self._negations = Negations(source)
         self._compound_names = _compound_names(source)
+        self._names = {
+            fold(word) for word in word_parts(source) if word[0].isupper() and not is_ordinary(word)
+        }
 
     def faults(self, headline: str) -> list[str]:
         folded = fold(headline)
@@ -64,6 +68,7 @@ class Guards:
             found |= {
                 "number": bool(unsupported_numbers(self.source, headline)),
                 "mask": any(mask not in self._folded for mask in _MASK.findall(folded)),
+                "stray symbol": any(not self._has_word(word) for word in _WITH_SYMBOL.findall(folded)),
                 "name": bool(unsupported_names(self.source, headline)),
                 "half a name": self._has_half_a_name(folded, words),
                 "invented word": self._may_only_copy and any(stem(word) not in self._stems for word in words),
@@ -80,8 +85,20 @@ class Guards:
         # "Sworn in" and "buys Macy's" are complete where a clause of the source ends that way too.
         return not re.search(rf"\b{re.escape(fold(last))} ?(?:[,.;!?]|$)", self._folded)
 
+    def _has_word(self, word: str) -> bool:
+        word = re.escape(word.removesuffix("'s").strip(',;:"()'))
+        return bool(re.search(rf"(?<![^\s\"'($-]){word}(?![^\s\"'),.;:!?%-])", self._folded))
+
     def _has_half_a_name(self, folded: str, words: list[str]) -> bool:
+        """Half of "Åkesson-Nkemelu", or the start of "Quillfeather", which passes for an ordinary word."""
+        new = [
+            word
+            for word in words
+            if len(word) > 2 and word not in FUNCTION_WORDS and stem(word) not in self._stems
+        ]
         return any(
+            name.startswith(stem(word)) for name in self._names.difference(words) for word in new
+        ) or any(
             name not in folded and any(part in words and self._words[part] == 1 for part in parts)
             for name, parts in self._compound_names.items()
         )

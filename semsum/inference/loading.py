@@ -52,6 +52,7 @@ def load_summarizer(
         raise ValueError(
             f"{model}: not a summarizer ({config.model_type} is not a sequence-to-sequence model)."
         )
+    _check_device(device)
     shows_progress = logging.is_progress_bar_enabled()
     if Path(location).exists():
         logging.disable_progress_bar()
@@ -66,6 +67,16 @@ def load_summarizer(
     return SummarizationPipeline(
         model=network, tokenizer=tokenizer, task="summarization", device=device, prompt=prompt, **settings
     )
+
+
+def _check_device(device: Any) -> None:
+    import torch
+
+    try:
+        if isinstance(device, str):
+            torch.empty(0, device=device)
+    except (RuntimeError, AssertionError, ImportError) as error:  # torch raises each, by kind of device
+        raise ValueError(f'the device "{device}" cannot be used: {str(error).splitlines()[0]}') from None
 
 
 def _unknown(model: str) -> ValueError:

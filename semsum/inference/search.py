@@ -63,7 +63,11 @@ class Search:
                         origin = "steered" if is_steered else "runner-up" if rank else "model"
                         found[source].append(Headline(text, ids, origin, turned_down[source]))
             wanting = [source for source in wanting if len(found[source]) < self.count]
-        return [found[source] or [self._extract(source, turned_down.get(source, []))] for source in sources]
+        results = [
+            found[source] or [self._extract(source, turned_down.get(source, []))] for source in sources
+        ]
+        # Samples may repeat, so there can always be as many as were asked for.
+        return [(each * self.count)[: self.count] for each in results] if self.samples else results
 
     def score(self, source: Source, ids: list[int]) -> float:
         """The log-probability over length ** length_penalty, as beam search ranks."""
@@ -117,6 +121,8 @@ class Search:
         else:
             beams = max(beams, 2 * self.count, _STEERED_BEAMS) if is_steered else max(beams, self.count)
             options |= {"num_beams": beams, "num_return_sequences": beams}
+            if is_steered:
+                options.setdefault("early_stopping", True)
         output = self.model.generate(**self._batch(sources), **options)
         sequences = [self._trimmed(ids) for ids in getattr(output, "sequences", output)[:, 1:].tolist()]
         each = options["num_return_sequences"]

@@ -48,6 +48,7 @@ class Speller:
         self._places = defaultdict(list)
         for index, unit in enumerate(self._units):
             self._places[unit.key].append(index)
+        self._is_lower_case = self.source.replace(_GIGAWORD_UNKNOWN, "").islower()
         self._has_sentence_case = has_sentence_case(self.source)
 
     def restore(self, decoded: str, attended: Sequence[Span] = ()) -> list[Restored]:
@@ -59,7 +60,7 @@ class Speller:
             text, has_space = decoded[unit.start : unit.end], decoded[unit.start - 1 : unit.start].isspace()
             span = None if place is None else self._units[place][:2]
             if place is not None and (self.is_uncased or UNKNOWN in text):
-                text = self._copied(place) if self.is_uncased else self._source_text(place)
+                text = self._spelling(place) if self.is_uncased else self._source_text(place)
                 if index and places[index - 1] == place - 1:
                     has_space = self._units[place - 1].end < self._units[place].start
             elif UNKNOWN in text:
@@ -91,26 +92,28 @@ class Speller:
         places: list[int | None] = []
         for index, unit in enumerate(units):
             options = self._places.get(unit.key, [])
-            places.append(max(options, key=lambda place: merit(index, place), default=None))
+            if len(options) > 1:
+                options = [max(options, key=lambda place: merit(index, place))]
+            places.append(options[0] if options else None)
         return places
 
     def _source_text(self, place: int) -> str:
         return self.source[self._units[place].start : self._units[place].end]
 
-    def _copied(self, place: int) -> str:
+    def _spelling(self, place: int) -> str:
         """The source's unit, less any capitals that it owes to its position or to the source's style."""
         text = self._source_text(place)
         if text == _GIGAWORD_UNKNOWN or not (text.islower() or text.isupper() or text.istitle()):
             return text
-        if self.source.replace(_GIGAWORD_UNKNOWN, "").islower():
+        if self._is_lower_case:
             return _usual_case(text)
         if not self._has_sentence_case:
             if is_ordinary(text) and "." not in text:
                 return text.lower()
             is_acronym = len(text) <= 3 or not text.isalpha() or not self.source.isupper()
             return lexicon().get(text.lower(), text if is_acronym else text.capitalize())
-        before = self.source[: self._units[place].start].rstrip()
-        if text.istitle() and is_ordinary(text) and (not before or before[-1] in '"“.!?:'):
+        starts_sentence = place == 0 or self._units[place - 1].key in '".!?:'
+        if starts_sentence and text.istitle() and is_ordinary(text):
             following = self.source[self._units[place].end :].lstrip()
             starts_name = following[:1].isupper() and text.lower() not in FUNCTION_WORDS
             return text if starts_name else text.lower()
@@ -118,10 +121,12 @@ class Speller:
 
 
 def _units(text: str) -> list[Unit]:
-    return [
-        Unit(*match.span(), re.sub(f"{UNKNOWN}+", UNKNOWN, word_key(match[0]) or "."))
-        for match in _UNIT.finditer(text)
-    ]
+    return [Unit(*match.span(), _key(match[0])) for match in _UNIT.finditer(text)]
+
+
+def _key(unit: str) -> str:
+    key = word_key(unit) or "."
+    return re.sub(f"{UNKNOWN}+", UNKNOWN, key) if UNKNOWN in key else key
 
 
 def _usual_case(word: str) -> str:

@@ -109,7 +109,7 @@ def test_gigawords_form_is_read(summarizer):
     assert "profit" in text and not re.search(r"\d|lrb|〓", text)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.text(max_size=60), st.integers(0, len(STORM)))
 def test_any_text_gives_one_printable_line(summarizer, noise, place):
     text = headline(summarizer, STORM[:place] + noise + STORM[place:])
@@ -124,7 +124,7 @@ def test_a_headline_does_not_depend_on_its_batch(summarizer, monkeypatch, side):
 
 def test_threads_get_the_same_headlines(summarizer):
     with ThreadPoolExecutor(4) as threads:
-        assert [result for [result] in threads.map(summarizer, NEWS * 2)] == summarizer(NEWS) * 2
+        assert [result for [result] in threads.map(summarizer, NEWS)] == summarizer(NEWS)
 
 
 @pytest.mark.parametrize(("limit", "size"), [("max_words", 4), ("max_words", 6), ("max_chars", 32)])

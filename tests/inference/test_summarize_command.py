@@ -61,6 +61,7 @@ def test_candidates_get_columns_and_keep_the_limit(news, tmp_path, capsys):
         (["missing.txt"], "missing.txt: No such file"),
         (["news.txt", "--model", "nonesuch"], 'unknown model "nonesuch"'),
         (["done.csv", "--document-column", "body"], 'no column "body" (found: document, summary_text)'),
+        (["news.txt", "--device", "abacus"], 'device "abacus"'),
         (["done.csv"], 'already a column "summary_text"'),
         (["news.txt", "--output", "./news.txt"], "this is the input"),
         (["news.txt", "--output", "none/out.txt"], "none/out.txt: No such file"),
