@@ -2,9 +2,10 @@
 output_dir: runs/semsum-gigaword
 train_data:
   - file: ${SEMSUM_DATA}/gigaword/train.jsonl.gz
-    repeat: 4
+    repeat: 3
     fill_masks: 0.7
   - file: ${SEMSUM_DATA}/reuters-companies/train.jsonl.gz
+    max_rows: 56000
     drop_unsupported_numbers: true
   - file: ${SEMSUM_DATA}/reuters-1987/train.jsonl.gz
     drop_unsupported_numbers: true

@@ -19,6 +19,8 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
+      # .ci/run installs this itself only as root.
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq libxml-dom-perl
       - run: bash .ci/run
         env:
           # The CPU build of torch is several gigabytes smaller.

@@ -44,6 +44,11 @@ class SummarizerModel(PreTrainedModel, GenerationMixin):
         }
         super().save_pretrained(*args, **kwargs)
 
+    def generate(self, *args: Any, **kwargs: Any) -> Any:
+        if kwargs.get("max_length") is not None:
+            kwargs.setdefault("max_new_tokens", None)  # or the checkpoint's would overrule the caller
+        return super().generate(*args, **kwargs)
+
     def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
         shifted = functional.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
         return shifted.masked_fill(shifted == IGNORED_LABEL, self.config.pad_token_id)

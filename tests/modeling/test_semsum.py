@@ -147,6 +147,15 @@ def test_a_batch_without_any_edge(model, batch, labels):
     assert padded.isfinite().all()
 
 
+def test_the_callers_length_wins_over_the_checkpoints(build_model, batch):
+    model = build_model()
+    model.generation_config.update(max_new_tokens=9, suppress_tokens=[3])
+    lengths = [
+        model.generate(**batch, **limit).shape[1] for limit in ({}, {"max_length": 4}, {"max_new_tokens": 5})
+    ]
+    assert lengths == [10, 4, 6]
+
+
 def test_a_missing_graph_is_an_error(model, batch):
     with pytest.raises(ValueError, match="needs a graph"):
         model.generate(batch["input_ids"], max_new_tokens=2)

@@ -63,14 +63,14 @@ def tiny_bert(pairs, tmp_path):
 
 
 def test_the_command_trains_a_model_that_summarizes(tiny_recipe, pairs_csv, capsys):
-    overrides = ["--max_steps", "90", "--validation_data", pairs_csv, "--predict_with_generate"]
+    overrides = ["--max_steps", "200", "--learning_rate", "0.004", "--validation_data", pairs_csv, "--predict_with_generate"]
     overrides += [
         "--train_sampling_strategy",
         "group_by_length",
         "--eval_strategy",
         "steps",
         "--eval_steps",
-        "80",
+        "150",
     ]
     assert main(["train", str(tiny_recipe), *overrides]) == 0
     assert json.loads(capsys.readouterr().out)["eval_rouge1"] > 90
