@@ -93,9 +93,10 @@ def _load(arguments: argparse.Namespace, processes: int) -> Any:
 
     device = arguments.device
     if processes > 1:
-        from accelerate import PartialState
+        import torch
+        from accelerate import Accelerator
 
-        device = PartialState(cpu=device == "cpu").device
+        device = Accelerator(cpu=device == "cpu" or not torch.accelerator.is_available()).device
     settings = {
         name: vars(arguments)[name] for name in ("max_words", "max_chars", "guards", "lead", "num_beams")
     }

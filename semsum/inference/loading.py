@@ -64,6 +64,8 @@ def load_summarizer(
     finally:
         if shows_progress:
             logging.enable_progress_bar()
+    if device is not None and not isinstance(device, int):
+        network.to(device)  # in a distributed run, a pipeline leaves the model where it is
     return SummarizationPipeline(
         model=network, tokenizer=tokenizer, task="summarization", device=device, prompt=prompt, **settings
     )

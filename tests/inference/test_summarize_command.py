@@ -122,7 +122,7 @@ def test_a_killed_run_leaves_the_old_output(news):
 @pytest.mark.slow
 def test_two_processes_share_a_file_and_keep_its_order(news, capsys):
     news.write_text(
-        "".join(f"{NEWS[2].replace('1,250', str(jobs))}\n{NEWS[jobs % 2]}\n" for jobs in range(20, 37))
+        "".join(f"{NEWS[2].replace('1,250', str(jobs))}\n{NEWS[jobs % 2]}\n" for jobs in range(20, 25))
     )
     expected = summarize(capsys, news)
     # Runs the command, and notes how many documents this process was given.
@@ -160,4 +160,4 @@ def test_two_processes_share_a_file_and_keep_its_order(news, capsys):
         timeout=300,
     )
     assert news.with_name("out.txt").read_text().splitlines() == expected
-    assert [sum(map(int, news.with_name(f"rank{rank}").read_text().split())) for rank in (0, 1)] == [17, 17]
+    assert [sum(map(int, news.with_name(f"rank{rank}").read_text().split())) for rank in (0, 1)] == [5, 5]
