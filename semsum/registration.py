@@ -5,7 +5,7 @@ from importlib import import_module
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer
 from wrapt import register_post_import_hook
 
-from .modeling.configuration_semsum import SemSumConfig
+from .modeling.modeling_acabs import ACAbsForConditionalGeneration
 from .modeling.modeling_semsum import SemSumForConditionalGeneration
 from .tokenization.configuration_dm_parser import DMParserConfig
 from .tokenization.modeling_dm_parser import DMParserModel
@@ -14,7 +14,8 @@ from .tokenization.tokenization_semsum import SemSumTokenizer
 AutoConfig.register(DMParserConfig.model_type, DMParserConfig)
 AutoModel.register(DMParserConfig, DMParserModel)
 
-for config_class, model_class in [(SemSumConfig, SemSumForConditionalGeneration)]:
+for model_class in (SemSumForConditionalGeneration, ACAbsForConditionalGeneration):
+    config_class = model_class.config_class
     AutoConfig.register(config_class.model_type, config_class)
     AutoModel.register(config_class, model_class)
     AutoModelForSeq2SeqLM.register(config_class, model_class)

@@ -8,6 +8,8 @@ from inspect import signature
 from typing import Any
 
 from transformers import (
+    AutoConfig,
+    AutoModel,
     AutoTokenizer,
     GenerationConfig,
     PreTrainedModel,
@@ -15,24 +17,39 @@ from transformers import (
 )
 
 from ..inference.loading import load_summarizer, locate_model
+from ..modeling.configuration_acabs import ACAbsConfig
 from ..modeling.configuration_semsum import SemSumConfig
+from ..modeling.modeling_acabs import ACAbsForConditionalGeneration
 from ..modeling.modeling_semsum import SemSumForConditionalGeneration
 from ..tokenization.dm_parser import DMParser
 from ..tokenization.tokenization_semsum import SemSumTokenizer
 from .recipe import check_keys
 from .sources import Source
-from .vocabulary import SPECIAL_TOKENS, count_words, cut_wordpiece
+from .vocabulary import (
+    SPECIAL_TOKENS,
+    count_characters,
+    count_words,
+    cut_wordpiece,
+    pretrained_rows,
+    reduce_embeddings,
+)
 from .warm_start import bart_settings, load_bert_encoder
 
 # Below this share of a user's edges, the parser's labels are another scheme, and its graphs would mislead.
 _SAME_SCHEME = 0.95
+_VOCABULARIES = {"words": count_words, "characters": count_characters}
+# Each type of new model, and the keys that can give it pretrained weights.
+_WARM_STARTS = {"semsum": ("backbone", "encoder_from"), "acabs": ("embeddings_from",)}
 
 
 @dataclass
 class ModelArguments:
     model_name_or_path: str | None = None  # a trained seq2seq model to go on from; or else a new one:
-    backbone: str | None = None  # around a pretrained BART or T5,
-    encoder_from: str | None = None  # on a pretrained BERT's encoder and vocabulary, or on nothing
+    model_type: str = "semsum"  # or "acabs"
+    backbone: str | None = None  # SemSUM around a pretrained BART or T5
+    encoder_from: str | None = None  # SemSUM on a pretrained BERT's encoder and vocabulary
+    embeddings_from: str | None = None  # AC-ABS on a pretrained BERT's embeddings and vocabulary
+    vocabulary: str = "words"  # or "characters": what a model with nothing pretrained reads
     model_config: dict[str, Any] = field(default_factory=dict)
     vocab_size: int = 50000
     copy_only: str | None = None  # a pattern: tokens that hold it are copied, never generated
@@ -40,8 +57,21 @@ class ModelArguments:
     generation: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if sum(map(bool, [self.model_name_or_path, self.backbone, self.encoder_from])) > 1:
-            raise ValueError("give only one of model_name_or_path, backbone and encoder_from.")
+        for key, choices in {"model_type": list(_WARM_STARTS), "vocabulary": list(_VOCABULARIES)}.items():
+            if getattr(self, key) not in choices:
+                raise ValueError(f'{key} is {" or ".join(choices)}, not "{getattr(self, key)}".')
+        warm_starts = [key for keys in _WARM_STARTS.values() for key in keys if getattr(self, key)]
+        if len(warm_starts) + bool(self.model_name_or_path) > 1:
+            raise ValueError(
+                "give only one of model_name_or_path, backbone, encoder_from and embeddings_from."
+            )
+        if warm_starts and warm_starts[0] not in _WARM_STARTS[self.model_type]:
+            own = " or ".join(_WARM_STARTS[self.model_type])
+            raise ValueError(f"model_type {self.model_type} takes {own}, not {warm_starts[0]}.")
+        if warm_starts and self.vocabulary != "words":
+            raise ValueError(
+                f"{warm_starts[0]} brings its own vocabulary, so it cannot read {self.vocabulary}."
+            )
         if self.model_name_or_path and self.model_config:
             raise ValueError("model_config describes a new model, so it cannot go with model_name_or_path.")
         check_keys(self.generation, list(GenerationConfig().to_dict()), "generation")
@@ -54,7 +84,10 @@ def build_summarizer(
     if arguments.model_name_or_path:
         model, tokenizer = _load_trained(arguments.model_name_or_path, [*sources, *held_out])
     else:
-        model, tokenizer = _new_semsum(arguments, sources, held_out)
+        is_acabs = arguments.model_type == "acabs"
+        model, tokenizer = (
+            _new_acabs(arguments, sources) if is_acabs else _new_semsum(arguments, sources, held_out)
+        )
         tokenizer.model_max_length = getattr(
             model.config.get_text_config(), "max_position_embeddings", max(max_source_length, 512)
         )
@@ -99,10 +132,29 @@ def _new_semsum(
     }
     config = SemSumConfig(**settings)
     # A config takes any key, so a misspelled one would silently change nothing.
-    check_keys(settings["backbone_config"], list(type(config.backbone_config)().to_dict()), "backbone_config")
+    defaults = AutoConfig.for_model(config.get_text_config().model_type)
+    check_keys(settings["backbone_config"], list(defaults.to_dict()), "backbone_config")
     model = SemSumForConditionalGeneration(config)
     if arguments.encoder_from:
         load_bert_encoder(model.backbone, arguments.encoder_from, tokenizer.backend_tokenizer)
+    return model, tokenizer
+
+
+def _new_acabs(
+    arguments: ModelArguments, sources: Sequence[Source]
+) -> tuple[PreTrainedModel, SemSumTokenizer]:
+    check_keys(arguments.model_config, list(signature(ACAbsConfig).parameters), "model_config")
+    tokenizer = _new_tokenizer(arguments, sources, {})
+    settings = arguments.model_config | _token_settings(tokenizer)
+    settings["copy_only_token_ids"] = _matching_tokens(tokenizer, arguments.copy_only)
+    config = ACAbsConfig(**settings)
+    model = ACAbsForConditionalGeneration(config)
+    if arguments.embeddings_from:
+        pretrained = AutoModel.from_pretrained(arguments.embeddings_from).get_input_embeddings().weight
+        rows = pretrained_rows(tokenizer.backend_tokenizer, arguments.embeddings_from)
+        model.get_input_embeddings().weight.data.copy_(
+            reduce_embeddings(pretrained[rows], config.embedding_size)
+        )
     return model, tokenizer
 
 
@@ -111,10 +163,10 @@ def _new_tokenizer(
 ) -> SemSumTokenizer:
     if arguments.backbone:
         return SemSumTokenizer.from_tokenizer(AutoTokenizer.from_pretrained(arguments.backbone), **settings)
-    if arguments.encoder_from:
-        vocabulary = cut_wordpiece(arguments.encoder_from, _texts(sources), arguments.vocab_size)
+    if bert := arguments.encoder_from or arguments.embeddings_from:
+        vocabulary = cut_wordpiece(bert, _texts(sources), arguments.vocab_size)
     else:
-        vocabulary = count_words(_texts(sources), arguments.vocab_size)
+        vocabulary = _VOCABULARIES[arguments.vocabulary](_texts(sources), arguments.vocab_size)
     return SemSumTokenizer(tokenizer_object=vocabulary, **SPECIAL_TOKENS, **settings)
 
 

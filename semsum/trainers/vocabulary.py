@@ -53,6 +53,19 @@ def count_words(texts: Iterable[str], size: int) -> Tokenizer:
     return build([word for word, _ in counts.most_common(size)])
 
 
+def count_characters(texts: Iterable[str], size: int) -> Tokenizer:
+    """The `size` commonest characters, the space among them: for Chinese, which AC-ABS reads that way."""
+    counts: Counter[str] = Counter()
+    for text in texts:
+        counts.update(text)
+    del counts[UNKNOWN_WORD]
+    characters = [character for character, _ in counts.most_common(size)]
+    tokenizer = Tokenizer(models.WordLevel(_numbered(characters, size), SPECIAL_TOKENS["unk_token"]))
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(r"[\s\S]"), behavior="isolated")
+    tokenizer.decoder = decoders.Fuse()
+    return _with_special_tokens(tokenizer)
+
+
 def pretrained_rows(tokenizer: Tokenizer, pretrained: str) -> Tensor:
     """For each piece of a `cut_wordpiece` vocabulary, the pretrained embedding that it should start from."""
     pieces = _pretrained_pieces(pretrained)
@@ -64,7 +77,7 @@ def pretrained_rows(tokenizer: Tokenizer, pretrained: str) -> Tensor:
         # BERT splits at every mark, so it never trained the pieces for marks inside words.
         return pieces[bare if bare in _INNER_MARKS else piece]
 
-    return torch.tensor([row(tokenizer.id_to_token(index)) for index in range(tokenizer.get_vocab_size())])
+    return torch.tensor(list(map(row, _tokens(tokenizer))))
 
 
 def reduce_embeddings(embeddings: Tensor, size: int) -> Tensor:
@@ -144,4 +157,10 @@ def _count_tokens(tokenizer: Tokenizer, texts: Iterable[str]) -> Counter[str]:
     while batch := list(islice(remaining, 10_000)):
         for encoding in tokenizer.encode_batch_fast(batch, add_special_tokens=False):
             counts.update(encoding.ids)
-    return Counter({tokenizer.id_to_token(index): count for index, count in counts.items()})
+    tokens = _tokens(tokenizer)
+    return Counter({tokens[index]: count for index, count in counts.items()})
+
+
+def _tokens(tokenizer: Tokenizer) -> list[str]:
+    vocabulary = tokenizer.get_vocab()
+    return sorted(vocabulary, key=vocabulary.__getitem__)
