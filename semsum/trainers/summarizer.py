@@ -10,6 +10,7 @@ from torch import nn
 from transformers import DataCollatorForSeq2Seq, Seq2SeqTrainer, Seq2SeqTrainingArguments, set_seed
 
 from ..evaluation.trainer_metrics import make_compute_metrics
+from ..modeling.copying import IGNORED_LABEL
 from .models import ModelArguments, build_summarizer
 from .preparation import Preparation
 from .recipe import Recipe, split_recipe
@@ -35,11 +36,16 @@ class SummarizerTrainingArguments(Seq2SeqTrainingArguments):
 
 
 class SummarizerTrainer(Seq2SeqTrainer):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.model_accepts_loss_kwargs = True  # so that labels are counted; `compute_loss` sees to the rest
+
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
         is_new = self.optimizer is None
         optimizer = super().create_optimizer(*args, **kwargs)
         if is_new and self.args.encoder_learning_rate is not None:
-            slow = set(getattr(self.model, "backbone", self.model).get_encoder().parameters())
+            pretrained: Any = getattr(self.model, "backbone", self.model)
+            slow = set(pretrained.get_encoder().parameters())
             for group in list(optimizer.param_groups):
                 moved = [weight for weight in group["params"] if weight in slow]
                 group["params"] = [weight for weight in group["params"] if weight not in slow]
@@ -50,21 +56,33 @@ class SummarizerTrainer(Seq2SeqTrainer):
         """Rows keep their order, as the references do. The library would group them by length."""
         return None
 
-    def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
+    def prediction_step(self, *args: Any, **kwargs: Any) -> Any:
         """The library writes its defaults, such as a length of 20, into the model's generation config."""
         generation_config = deepcopy(self.model.generation_config)
         try:
-            return super().evaluation_loop(*args, **kwargs)
+            return super().prediction_step(*args, **kwargs)
         finally:
             self.model.generation_config = generation_config
 
     def compute_loss(
         self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any
     ) -> Any:
-        needs_logits = return_outputs or self.label_smoother is not None
-        if not needs_logits and "loss_only" in signature(self.model.forward).parameters:
+        accepted = signature(self.model.forward).parameters
+        if "loss_only" in accepted and not return_outputs and self.label_smoother is None:
             inputs = {**inputs, "loss_only": True}
-        return super().compute_loss(model, inputs, return_outputs, **kwargs)
+        total = kwargs.get("num_items_in_batch")
+        if "num_items_in_batch" in accepted or total is None or return_outputs or self.compute_loss_func:
+            return super().compute_loss(model, inputs, return_outputs, **kwargs)
+        # A stock model averages over its own batch, whatever is accumulated with it.
+        share = (inputs["labels"] != IGNORED_LABEL).sum() / total.flatten()[0]
+        processes = self.args.world_size if self.args.average_tokens_across_devices else 1
+        return super().compute_loss(model, inputs) * share * processes
+
+    def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
+        sampler = super()._get_train_sampler(*args, **kwargs)
+        if hasattr(sampler, "lengths"):
+            sampler.lengths = sampler.lengths[:]  # a data set's column is slow to read one row at a time
+        return sampler
 
 
 def train_summarizer(recipe: Recipe) -> dict[str, Any]:
