@@ -8,12 +8,20 @@ from wrapt import register_post_import_hook
 from .checkpoints import DEFAULT_MODEL, checkpoint
 
 if TYPE_CHECKING:
+    from .modeling.configuration_acabs import ACAbsConfig
     from .modeling.configuration_semsum import SemSumConfig
+    from .modeling.modeling_acabs import ACAbsForConditionalGeneration
     from .modeling.modeling_semsum import SemSumForConditionalGeneration
     from .tokenization.tokenization_semsum import SemSumTokenizer
+    from .trainers.actor_critic import ActorCriticTrainer
+    from .trainers.actor_critic_arguments import ActorCriticTrainingArguments
 
 __all__ = [
     "DEFAULT_MODEL",
+    "ACAbsConfig",
+    "ACAbsForConditionalGeneration",
+    "ActorCriticTrainer",
+    "ActorCriticTrainingArguments",
     "SemSumConfig",
     "SemSumForConditionalGeneration",
     "SemSumTokenizer",
@@ -22,6 +30,10 @@ __all__ = [
 
 # Loaded on first use: torch takes seconds to import, and `--help` and scoring do not need it.
 _LAZY_EXPORTS = {
+    "ACAbsConfig": ".modeling.configuration_acabs",
+    "ACAbsForConditionalGeneration": ".modeling.modeling_acabs",
+    "ActorCriticTrainer": ".trainers.actor_critic",
+    "ActorCriticTrainingArguments": ".trainers.actor_critic_arguments",
     "SemSumConfig": ".modeling.configuration_semsum",
     "SemSumForConditionalGeneration": ".modeling.modeling_semsum",
     "SemSumTokenizer": ".tokenization.tokenization_semsum",

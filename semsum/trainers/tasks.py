@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+from .actor_critic import train_actor_critic
 from .parser import train_parser
 from .recipe import Recipe
 from .summarizer import train_summarizer
 
 TASKS: dict[str, Callable[[Recipe], dict[str, Any]]] = {
     "summarizer": train_summarizer,
+    "actor-critic": train_actor_critic,
     "parser": train_parser,
 }
 
