@@ -25,6 +25,13 @@ _PAPER_BACKBONE = {
 }
 
 
+def _as_config(backbone: PreTrainedConfig | dict[str, Any] | None) -> PreTrainedConfig:
+    if isinstance(backbone, PreTrainedConfig):
+        return backbone
+    settings = backbone or {}
+    return AutoConfig.for_model(**(settings if "model_type" in settings else _PAPER_BACKBONE | settings))
+
+
 class SemSumConfig(PreTrainedConfig):
     """
     The defaults are the paper's model.
@@ -68,25 +75,19 @@ class SemSumConfig(PreTrainedConfig):
         copy_only_token_ids: list[int] | None = None,
         **kwargs: Any,
     ) -> None:
-        if not isinstance(backbone_config, PreTrainedConfig):
-            settings = backbone_config or {}
-            backbone_config = AutoConfig.for_model(
-                **(settings if "model_type" in settings else _PAPER_BACKBONE | settings)
-            )
-        if not backbone_config.is_encoder_decoder:
-            raise ValueError(
-                f"the backbone must be an encoder-decoder, and {backbone_config.model_type} is not."
-            )
+        backbone = _as_config(backbone_config)
+        if not backbone.is_encoder_decoder:
+            raise ValueError(f"the backbone must be an encoder-decoder, and {backbone.model_type} is not.")
         if graph_encoder not in GRAPH_ENCODERS:
             raise ValueError(f'graph_encoder is one of {", ".join(GRAPH_ENCODERS)}, not "{graph_encoder}".')
         if graph_layers < 1:
             raise ValueError('graph_layers is at least 1. For no graph, set graph_encoder to "none".')
-        width = graph_hidden_size or backbone_config.hidden_size
+        width = graph_hidden_size or backbone.hidden_size
         if graph_encoder == "attention" and width % graph_attention_heads:
             raise ValueError(
                 f"{graph_attention_heads} graph attention heads do not divide a width of {width}."
             )
-        self.backbone_config = backbone_config
+        self.backbone_config = backbone
         self.graph_encoder = graph_encoder
         self.num_edge_labels = num_edge_labels
         self.graph_layers = graph_layers
@@ -101,7 +102,7 @@ class SemSumConfig(PreTrainedConfig):
         self.copy_projection = copy_projection
         self.copy_only_token_ids = list(copy_only_token_ids or [])
         for name in ("pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id"):
-            kwargs.setdefault(name, getattr(backbone_config, name, None))
+            kwargs.setdefault(name, getattr(backbone, name, None))
         if kwargs["decoder_start_token_id"] is None:  # a T5 config names none, and starts from padding
             kwargs["decoder_start_token_id"] = kwargs["pad_token_id"]
         super().__init__(**kwargs | {"is_encoder_decoder": True})

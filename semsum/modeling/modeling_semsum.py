@@ -14,6 +14,11 @@ from .graph_encoder import GraphEncoder
 from .summarizer import SourceEncoding, SummarizerModel, SummarizerOutput, summary_outputs
 
 
+def _has_attention_weights(model: PreTrainedModel) -> bool:
+    """Fused kernels keep none, and would warn a caller who wants only the graph's and the copy head's."""
+    return model.config._attn_implementation == "eager"
+
+
 class SemSumEncoder(nn.Module):
     """The sentence encoder, then the graph encoder. It owns no weights: both belong to the model."""
 
@@ -43,7 +48,7 @@ class SemSumEncoder(nn.Module):
         sentence = self.sentence_encoder(
             input_ids=input_ids.gather(1, order),
             attention_mask=packed_mask,
-            output_attentions=output_attentions,
+            output_attentions=output_attentions and _has_attention_weights(self.sentence_encoder),
             output_hidden_states=output_hidden_states,
         )
         states, graph_attentions = sentence.last_hidden_state, None
@@ -135,6 +140,8 @@ class SemSumForConditionalGeneration(SummarizerModel):
 
     def resize_edge_labels(self, count: int) -> None:
         """Makes room for more labels, after those that the model knows."""
+        if self.graph_encoder is None:
+            return
         old = self.graph_encoder.label_embeddings.weight.detach()
         added = torch.randn(count + 1 - len(old), old.shape[1]).to(old)
         self.graph_encoder.label_embeddings = nn.Embedding.from_pretrained(
@@ -181,7 +188,7 @@ class SemSumForConditionalGeneration(SummarizerModel):
             decoder_input_ids=decoder_input_ids,
             decoder_attention_mask=decoder_attention_mask,
             use_cache=use_cache if labels is None else False,
-            output_attentions=output_attentions,
+            output_attentions=output_attentions and _has_attention_weights(self.backbone),
             output_hidden_states=True,
             return_dict=True,
             **kwargs,

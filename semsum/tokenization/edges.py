@@ -26,7 +26,7 @@ def token_spans(encoding: Encoding, word_starts: Sequence[int] | None = None) ->
     )
     for position, (sequence, is_added, word, (start, end)) in enumerate(tokens):
         if not sequence and not is_added:
-            shift = word_starts[word] if word_starts else 0
+            shift = word_starts[word] if word_starts and word is not None else 0
             spans[position - first_real] = (start + shift, end + shift)
     return spans
 

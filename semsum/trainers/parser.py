@@ -88,7 +88,7 @@ def train_parser(recipe: Recipe) -> dict[str, Any]:
     config = DMParserConfig(
         edge_labels=sorted({edge.label for graph in graphs for edge in graph.edges}),
         vocab_size=vocabulary.get_vocab_size(),
-        unk_token_id=vocabulary.token_to_id(SPECIAL_TOKENS["unk_token"]),
+        unk_token_id=vocabulary.get_vocab()[SPECIAL_TOKENS["unk_token"]],
         **arguments.model_config,
     )
     set_seed(training_arguments.seed)

@@ -55,7 +55,7 @@ class Preparation:
         # A chunk is named by a hash of all its inputs, so a changed file or parser is never missed.
         settings = [_describe(self.tokenizer), self.max_source_length, self.max_target_length]
         tokenizer_key = Hasher.hash([*settings, for_training])
-        parts = []
+        parts: list[Dataset] = []
         for source in sources:
             counts: Counter[str] = Counter()
             pairs = iter(tqdm(source.pairs(counts), desc=source.name, unit=" rows", disable=None))
