@@ -28,6 +28,7 @@ from .updates import Batch, Update
 
 CRITIC_FILE = "critic.safetensors"
 _OPTIMIZERS_FILE = "actor_critic_optimizers.pt"
+_VALIDATING = {"eval_strategy": "epoch", "predict_with_generate": True}
 
 logger = logging.get_logger("transformers.actor_critic")
 
@@ -54,7 +55,6 @@ class ActorCriticTrainer(SummarizerTrainer):
         collator = given or DataCollatorForSeq2Seq(self.processing_class, self.model)
         self.data_collator = TextCollator(collator, self.processing_class)
         self.run_log = RunLog()
-        self._shuffler = torch.Generator()
         self.add_callback(_Turns(self))
 
     def update_critic(self) -> None:
@@ -111,8 +111,9 @@ class ActorCriticTrainer(SummarizerTrainer):
 
     def set_initial_training_values(self, args: Any, dataloader: Any) -> tuple[int, ...]:
         values = super().set_initial_training_values(args, dataloader)
-        self.steps_per_epoch, max_steps = values[1], values[-1]
-        self.likelihood_steps = math.ceil(args.likelihood_epochs * self.steps_per_epoch)
+        steps_per_epoch, max_steps = values[1], values[-1]
+        first_phase = math.ceil(args.likelihood_epochs * steps_per_epoch)
+        self.likelihood_steps = first_phase if args.actor_critic_epochs else max_steps
         alternating = max_steps - self.likelihood_steps
         warmup = args.critic_warmup_steps if self.critic is not None else 0
         self.critic_warmup_steps = int(warmup if warmup >= 1 else warmup * alternating)
@@ -189,12 +190,6 @@ class ActorCriticTrainer(SummarizerTrainer):
         self._batches, label_count = super().get_batch_samples(*args, **kwargs)
         return self._batches, label_count
 
-    def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
-        sampler = super()._get_train_sampler(*args, **kwargs)
-        if self.args.train_sampling_strategy == "group_by_length":
-            sampler.generator = self._shuffler  # the global one would shuffle differently after a resume
-        return sampler
-
     # Checkpoints
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
@@ -240,7 +235,8 @@ class ActorCriticTrainer(SummarizerTrainer):
 
     def _keep_start_as_best(self) -> None:
         """The Trainer never counts step 0 as a best checkpoint, but a trained start may well be."""
-        self._determine_best_metric(self.evaluate(), trial=None)
+        with torch.random.fork_rng(devices=[]):  # a resumed run skips this, and must shuffle alike
+            self._determine_best_metric(self.evaluate(), trial=None)
         self.state.best_model_checkpoint = str(Path(self.args.output_dir, "checkpoint-0"))
         self._save_checkpoint(self.model_wrapped, trial=None)
         self.accelerator.wait_for_everyone()
@@ -256,10 +252,6 @@ class _Turns(TrainerCallback):
         if args.load_best_model_at_end and state.global_step == self.trainer.likelihood_steps == 0:
             self.trainer._keep_start_as_best()
 
-    def on_epoch_begin(self, args: Any, state: Any, control: TrainerControl, **_: Any) -> None:
-        seed = args.seed if args.data_seed is None else args.data_seed
-        self.trainer._shuffler.manual_seed(seed * 1000 + state.global_step // self.trainer.steps_per_epoch)
-
     def on_step_begin(self, args: Any, state: Any, control: TrainerControl, **_: Any) -> None:
         self.trainer.update_critic()
 
@@ -269,23 +261,16 @@ class _Turns(TrainerCallback):
     def on_step_end(self, args: Any, state: Any, control: TrainerControl, **_: Any) -> None:
         """The last likelihood step and the last step of all are always candidates for the best."""
         is_candidate = state.global_step in (self.trainer.likelihood_steps, state.max_steps)
-        ends_epoch = (
-            state.global_step % self.trainer.steps_per_epoch == 0 or state.global_step == state.max_steps
-        )
-        if (
-            args.load_best_model_at_end
-            and is_candidate
-            and not (args.eval_strategy == "epoch" and ends_epoch)
-        ):
+        ends_epoch = state.epoch.is_integer() or state.global_step == state.max_steps
+        is_evaluated_anyway = args.eval_strategy == "epoch" and ends_epoch
+        if args.load_best_model_at_end and is_candidate and not is_evaluated_anyway:
             control.should_evaluate = control.should_save = True
 
 
 def train_actor_critic(recipe: Recipe) -> dict[str, Any]:
-    validating = (
-        {"eval_strategy": "epoch", "predict_with_generate": True} if recipe.get("validation_data") else {}
-    )
+    defaults = _VALIDATING if recipe.get("validation_data") else {}
     model_arguments, data, arguments = split_recipe(
-        validating | recipe, ModelArguments, DataArguments, ActorCriticTrainingArguments
+        defaults | recipe, ModelArguments, DataArguments, ActorCriticTrainingArguments
     )
     choose_rewards(arguments.rewards, {})  # a misspelled name should not wait for the data
     resume = checkpoint_to_resume(arguments, recipe)

@@ -19,7 +19,7 @@ class ActorCriticTrainingArguments(SummarizerTrainingArguments):
 
     Args:
         likelihood_epochs: K1. Set it to 0 to start from a trained model.
-        actor_critic_epochs: K2. `max_steps`, if given, ends the run in its place.
+        actor_critic_epochs: K2, or 0 for likelihood alone. `max_steps`, if given, ends the run instead.
         critic_every: K3, in steps.
         critic_warmup_steps: The first alternating steps, in which the critic learns at every step and the
             actor does not yet listen. Below 1, a share of the phase. The paper has none.

@@ -7,7 +7,14 @@ from typing import Any
 
 import torch
 from torch import nn
-from transformers import DataCollatorForSeq2Seq, Seq2SeqTrainer, Seq2SeqTrainingArguments, set_seed
+from transformers import (
+    DataCollatorForSeq2Seq,
+    Seq2SeqTrainer,
+    Seq2SeqTrainingArguments,
+    TrainerCallback,
+    set_seed,
+)
+from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from ..evaluation.trainer_metrics import make_compute_metrics
 from ..modeling.copying import IGNORED_LABEL
@@ -35,10 +42,23 @@ class SummarizerTrainingArguments(Seq2SeqTrainingArguments):
     encoder_learning_rate: float | None = None  # a lower rate for a pretrained sentence encoder
 
 
+class _ShuffleByEpoch(TrainerCallback):
+    """Grouping by length draws from the global generator, which a resumed run finds in another state."""
+
+    sampler: Any = None
+
+    def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        epoch = int(state.epoch or 0)
+        if self.sampler is not None and epoch:  # the first epoch starts from a freshly seeded one
+            self.sampler.generator = torch.Generator().manual_seed(hash((args.seed, epoch)))
+
+
 class SummarizerTrainer(Seq2SeqTrainer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.model_accepts_loss_kwargs = True  # so that labels are counted; `compute_loss` sees to the rest
+        self._shuffle = _ShuffleByEpoch()
+        self.add_callback(self._shuffle)
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
         is_new = self.optimizer is None
@@ -80,7 +100,8 @@ class SummarizerTrainer(Seq2SeqTrainer):
 
     def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
         sampler = super()._get_train_sampler(*args, **kwargs)
-        if hasattr(sampler, "lengths"):
+        if isinstance(sampler, LengthGroupedSampler):
+            self._shuffle.sampler = sampler
             sampler.lengths = sampler.lengths[:]  # a data set's column is slow to read one row at a time
         return sampler
 

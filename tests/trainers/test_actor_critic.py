@@ -1,3 +1,4 @@
+import copy
 import logging
 from collections import Counter
 
@@ -20,6 +21,7 @@ from semsum.evaluation import make_compute_metrics
 from semsum.tokenization.graphs import Graph
 from semsum.trainers.actor_critic import logger
 from semsum.trainers.rollouts import encode, log_probs, random_draws, write_summaries
+from semsum.trainers.updates import Update
 from semsum.trainers.vocabulary import SPECIAL_TOKENS, count_words
 
 ACTORS = ["acabs", "semsum", "bart", "t5"]
@@ -229,6 +231,17 @@ def test_a_resumed_run_equals_an_unbroken_one(make_trainer, tmp_path, killed_at)
     torch.testing.assert_close(resumed, unbroken, atol=0, rtol=0)
 
 
+def test_a_run_from_a_trained_start_resumes_with_its_best_checkpoint(make_trainer, tmp_path):
+    settings = {"eval_strategy": "steps", "eval_steps": 2, "save_strategy": None, "save_steps": 2}
+    settings |= {"max_steps": 4, "train_sampling_strategy": "group_by_length"}
+    unbroken = make_trainer(**settings)
+    weights = trained(unbroken)
+    resumed = make_trainer(**settings)
+    start = str(tmp_path / "run/checkpoint-2")
+    torch.testing.assert_close(trained(resumed, resume_from_checkpoint=start), weights, atol=0, rtol=0)
+    assert logged(resumed, "eval_loss") == logged(unbroken, "eval_loss")
+
+
 @pytest.mark.parametrize("kind", ACTORS)
 def test_mixed_precision_gives_every_weight_a_finite_policy_gradient(make_trainer, kind):
     trainer = make_trainer(kind, bf16=True, max_steps=2, gradient_accumulation_steps=2, baseline="none")
@@ -236,6 +249,18 @@ def test_mixed_precision_gives_every_weight_a_finite_policy_gradient(make_traine
     moments = trainer.updates["policy"].optimizer.state
     assert len(moments) == sum(weight.requires_grad for weight in trainer.model.parameters())
     assert all(state["exp_avg"].isfinite().all() for state in moments.values())
+
+
+def test_half_precision_scales_each_loss_and_skips_a_step_that_overflows(make_trainer):
+    trainer = make_trainer()
+    weights = torch.nn.Linear(1, 1, bias=False)
+    weights.weight.data.fill_(1.0)
+    accelerator = copy.copy(trainer.accelerator)
+    accelerator.scaler = object()  # as under fp16, which needs a GPU
+    update = Update(weights, torch.optim.SGD(weights.parameters(), lr=1.0), accelerator, max_norm=0)
+    for slope, expected in [(0.25, 0.75), (1e38, 0.75)]:
+        update.apply([{"labels": [0]}], lambda _, slope=slope: slope * weights.weight.sum())
+        assert weights.weight.item() == expected
 
 
 def test_the_logs_reach_reporters_and_rewards_see_the_real_text(make_trainer, pairs):
