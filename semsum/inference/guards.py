@@ -7,16 +7,22 @@ from itertools import pairwise
 
 from .faithfulness import unsupported_names, unsupported_numbers
 from .negation import Negations
+from .relations import Relations
 from .words import FUNCTION_WORDS, fold, is_english, is_ordinary, stem, word_parts
 
 # Faults that going on to another word cannot mend.
-LASTING_FAULTS = frozenset({"mask", "name", "half a name", "invented word", "repetition", "length"})
+LASTING_FAULTS = frozenset(
+    {"mask", "name", "half a name", "invented word", "repetition", "wrong subject", "length"}
+)
 
 _MASK = re.compile(r"#+|<unk>|\[unk\]|\bunk\b")
 _WORD = re.compile(r"\w+")
 _COMPOUND = re.compile(r"\w+(?:[-'’&]\w+)+")
 _WITH_SYMBOL = re.compile(r"\S*[<>\[\]{}#@*|~^\\=_]\S*|(?<!\S)/\S*")
 _DANGLING = FUNCTION_WORDS - {"it", "them", "him", "us", "you", "me", "up", "down", "out", "off", "more"}
+_PARTICIPLES = """set hit cut shut hurt put held sold won lost beaten shot found dead sworn built paid sent left
+made seen taken given chosen stolen broken caught struck rose fell higher lower flat steady"""
+_PREDICATES = FUNCTION_WORDS.union(_PARTICIPLES.split())
 # A source this short leaves nothing to paraphrase, so any new word is an invention.
 _MAX_WORDS_TO_COPY = 7
 
@@ -45,12 +51,16 @@ class Limits:
 class Guards:
     """Judges the headlines of one source. Without `faithful`, only the limits are held."""
 
-    def __init__(self, source: str, limits: Limits, faithful: bool = True) -> None:
+    def __init__(
+        self, source: str, limits: Limits, faithful: bool = True, relations: Relations | None = None
+    ) -> None:
         self.source, self.limits, self.faithful = source, limits, faithful
         self._folded = fold(source)
         self._words = Counter(_WORD.findall(self._folded))
         self._stems = Counter(stem(word) for word in self._words.elements())
         self._may_only_copy = len(source.split()) <= _MAX_WORDS_TO_COPY or not is_english(source)
+        self._needs_verb = not (self._may_only_copy or limits.max_words == 1)
+        self._relations = relations or Relations(source, [])
         self._negations = Negations(source)
         self._compound_names = _compound_names(source)
         self._names = {
@@ -64,6 +74,7 @@ class Guards:
         if self.faithful or self.limits:
             found["empty"] = len(words) < min(2, self._words.total(), self.limits.max_words or 2)
             found["dangling word"] = self._dangles(headline)
+            found["cut phrase"] = self._relations.cuts_a_phrase(headline)
         if self.faithful:
             found |= {
                 "number": bool(unsupported_numbers(self.source, headline)),
@@ -73,6 +84,9 @@ class Guards:
                 "half a name": self._has_half_a_name(folded, words),
                 "invented word": self._may_only_copy and any(stem(word) not in self._stems for word in words),
                 "repetition": self._repeats(words),
+                "no verb": self._needs_verb and bool(words) and _is_a_label(headline, self.source),
+                "wrong subject": self._relations.has_wrong_subject(headline),
+                "direction reversed": self._negations.is_reversed(headline),
                 "negation dropped": self._negations.is_dropped(headline),
                 "negation invented": self._negations.is_invented(headline),
             }
@@ -114,6 +128,19 @@ class Guards:
 
     def _has_pair(self, word: str) -> bool:
         return bool(re.search(rf"\b{word}\W+{word}\b", self._folded))
+
+
+def _is_a_label(text: str, source: str) -> bool:
+    """Whether it is a bare noun phrase, such as "Europe's Ryder Cup", with nothing that could be a verb."""
+    words = [word for word in text.split() if word.lower() not in ("a", "an", "the", "and", "of")]
+    for before, word in pairwise(words):
+        if not word.islower() and word in source:
+            continue
+        follows_subject = before[0].isupper() or before.endswith(("s", "police", "men", "people"))
+        could_be_verb = follows_subject or word.endswith(("s", "ed", "ing"))
+        if word in _PREDICATES or "n't" in fold(word) or (could_be_verb and not fold(before).endswith("'s")):
+            return False
+    return True
 
 
 def _compound_names(source: str) -> dict[str, list[str]]:

@@ -1,4 +1,4 @@
-"""Notices a headline that drops its source's negation, or adds one."""
+"""Notices a headline that says the opposite of its source."""
 
 import re
 
@@ -18,6 +18,16 @@ _CLAUSE_END = re.compile(
     r"[,;:(—]|\.(?: |$)| -+ |\b(?:but|after|because|although|though|while|despite|as|when|until|unless|if"
     r"|and|said|says|according)\b"
 )
+_UP = re.compile(
+    r"\b(?:ris(?:e|es|en|ing)|rose|up|higher|gain|jump|climb|surg|soar|gr[eo]w|increas|rais|boost|lift|rall"
+    r"|hik|advanc|rebound|doubl|improv|strong|widen|beat|top)"
+)
+_DOWN = re.compile(
+    r"\b(?:fall|fell|down|lower|drop|declin|slip|slid|slump|plung|tumbl|s[aiu]nk|dip|cut|reduc|slash|decreas"
+    r"|shr[aiu]nk|los[est]|weak|slow|narrow|eas[ei]|miss)"
+)
+_RISES = re.compile(r"\b(?:rises?|jumps?|climbs?|surges?|soars?|raises|higher|up(?= [$\d]))\b")
+_FALLS = re.compile(r"\b(?:falls?|slips?|slumps?|plunges?|tumbles?|lowers?|down(?= [$\d]))\b")
 _SCOPE_WORDS = 4
 
 
@@ -25,6 +35,7 @@ class Negations:
     def __init__(self, source: str) -> None:
         source = fold(source)
         self._is_negative = bool(_NEGATIVE.search(source))
+        self._goes_up, self._goes_down = bool(_UP.search(source)), bool(_DOWN.search(source))
         self._negated: set[str] = set()
         for negation in _NEGATION.finditer(source):
             scope = _CLAUSE_END.split(source[negation.end() :], maxsplit=1)[0]
@@ -35,6 +46,12 @@ class Negations:
         """Whether the headline tells of something that the source negates, with no negative word."""
         headline = fold(headline)
         return not self._negated.isdisjoint(_stems(headline)) and not _NEGATIVE.search(headline)
+
+    def is_reversed(self, headline: str) -> bool:
+        """Whether something rises in the headline and only falls in the source, or the other way round."""
+        if self._goes_up == self._goes_down:
+            return False
+        return bool((_FALLS if self._goes_up else _RISES).search(fold(headline)))
 
     def is_invented(self, headline: str) -> bool:
         return not self._is_negative and bool(_NEGATION.search(fold(headline)))

@@ -9,6 +9,7 @@ from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from .guards import Guards, Limits
 from .punctuation import tidy
+from .relations import Relation, Relations
 from .spelling import UNKNOWN, Restored, Span, Speller
 
 # A fast tokenizer changes its own padding and truncation settings when it is called.
@@ -70,8 +71,16 @@ class Source:
             for token, span in tokens
             if token == codec.unknown_id
         ]
-        self.guards = Guards(lead, limits, faithful)
+        edges = inputs["edges"].tolist() if "edges" in inputs else []
+        relations = Relations(text, [self._relation(*edge) for edge in edges if edge[1]])
+        self.guards = Guards(lead, limits, faithful, relations)
         self._speller = Speller(text, self.unknown_spans, codec.is_uncased)
+
+    def _relation(self, head: int, label: int, tail: int) -> Relation:
+        # Edges count from the first real token, whichever side is padded.
+        first = int(self.inputs["attention_mask"].argmax())
+        starts = [self.offsets[first + token][0] for token in (head, tail)]
+        return Relation(starts[0], self.codec.tokenizer.edge_labels[label - 1], starts[1])
 
     def spell(self, ids: Sequence[int], attended: Sequence[int] = ()) -> str:
         return tidy("".join(unit.text for unit in self.restore(ids, attended)), self.codec.writes_headlines)

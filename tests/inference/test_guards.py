@@ -2,6 +2,7 @@ import pytest
 
 from semsum.inference.extraction import extract
 from semsum.inference.guards import Guards, Limits
+from semsum.inference.relations import Relation, Relations
 
 COUNCIL = "The council did not approve the new stadium on Monday, officials in Leeds said."
 TENNIS = "Zoë Åkesson-Nkemelu beat O'Dwyer 6-4 in São Paulo on Sunday to take the title."
@@ -35,6 +36,8 @@ TENNIS = "Zoë Åkesson-Nkemelu beat O'Dwyer 6-4 in São Paulo on Sunday to take
         ("Quillfeather said on Monday that it would cut jobs.", "Quill to cut jobs", ["half a name"]),
         ("The #MeToo and C# clubs met in the town on Monday.", "#MeToo, C# clubs meet", []),
         ("The <b> tag was dropped from the standard on Monday.", "< b > tag dropped", ["stray symbol"]),
+        (TENNIS, "Zoë's title", ["no verb"]),
+        ("Acme said on Monday that its profit fell by a fifth.", "Acme profit rises", ["direction reversed"]),
         (TENNIS, "", ["empty"]),
         ("After a week of talks the new premier was sworn in.", "New premier sworn in", []),
         ("Mills close early today", "Mills close for holiday", ["invented word"]),
@@ -65,3 +68,28 @@ def test_a_limit_is_a_positive_number():
 )
 def test_an_extract_ends_where_a_phrase_does(source, limits, expected):
     assert extract(source, Guards(source, limits).faults) == expected
+
+
+@pytest.mark.parametrize(
+    ("headline", "expected"),
+    [
+        ("Okafor to lead national team", []),
+        ("Ada to lead team", []),
+        ("Moss says Okafor will lead team", []),
+        ("Moss to lead national team", ["wrong subject"]),
+        ("Okafor to lead national", ["cut phrase"]),
+    ],
+)
+def test_faults_that_the_graph_shows(headline, expected):
+    source = "Coach Moss says Ada Okafor will lead the national team."
+    edges = [
+        ("Coach", "compound", "Moss"),
+        ("says", "ARG1", "Moss"),
+        ("says", "ARG2", "lead"),
+        ("Ada", "compound", "Okafor"),
+        ("lead", "ARG1", "Okafor"),
+        ("lead", "ARG2", "team"),
+        ("national", "ARG1", "team"),
+    ]
+    relations = [Relation(source.index(head), label, source.index(tail)) for head, label, tail in edges]
+    assert Guards(source, Limits(), relations=Relations(source, relations)).faults(headline) == expected
