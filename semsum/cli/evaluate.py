@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .arguments import positive
+
 if TYPE_CHECKING:
     from ..evaluation import Metric, System
 
@@ -54,7 +56,7 @@ def _add_system_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--save-predictions", type=Path, metavar="FOLDER", help="keep the models' headlines")
     group.add_argument("--dtype", default="float32", choices=["float32", "bfloat16", "float16"])
     group.add_argument("--device", help="cpu, cuda...; default: the accelerator, if there is one")
-    group.add_argument("--batch-size", type=_positive, default=32, metavar="N")
+    group.add_argument("--batch-size", type=positive, default=32, metavar="N")
 
 
 def _add_metric_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,13 +69,13 @@ def _add_metric_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--measure", choices=["f1", "recall", "precision"], help="default: the protocol's")
     limit = group.add_mutually_exclusive_group()
-    limit.add_argument("--max-bytes", type=_positive, metavar="N", help="ROUGE reads only the first N bytes")
-    limit.add_argument("--max-words", type=_positive, metavar="N", help="ROUGE reads only the first N words")
+    limit.add_argument("--max-bytes", type=positive, metavar="N", help="ROUGE reads only the first N bytes")
+    limit.add_argument("--max-words", type=positive, metavar="N", help="ROUGE reads only the first N words")
     group.add_argument("--no-stem", action="store_true", help="ROUGE compares words as they are")
     for name in _MODEL_METRICS:
         group.add_argument(f"--{name}-model", metavar="MODEL", help=f"adds {name}, with this model")
     group.add_argument("--bertscore-layer", type=int, metavar="N")
-    group.add_argument("--resamples", type=_positive, default=1000, metavar="N", help="default: 1000")
+    group.add_argument("--resamples", type=positive, default=1000, metavar="N", help="default: 1000")
     group.add_argument("--seed", type=int, default=0, help="for resampling; default: 0")
 
 
@@ -193,12 +195,6 @@ def _one_a_row(path: str, lines: Sequence[str], what: str, data: str, rows: int)
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number above 0')
-    return int(text)
 
 
 def _setting(text: str) -> tuple[str, object]:

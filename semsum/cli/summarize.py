@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-_FORMATS = ("text", "csv", "tsv", "json", "jsonl", "parquet")
+from ..data import FORMATS, Table, format_of, read_documents, write_table
+from .arguments import positive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,23 +19,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     given.add_argument("--text", action="append", help="a sentence or an article; may be repeated")
     add("--model", help="a bundled name, a folder or a Hub id (default: semsum-gigaword)")
     add("--output", "-o", metavar="FILE", help="its extension gives its format (default: standard output)")
-    add("--format", choices=_FORMATS, help="the input's format (default: by its extension, else text)")
+    add("--format", choices=FORMATS, help="the input's format (default: by its extension, else text)")
     add("--document-column", metavar="NAME", help="the column to summarize, if that is not clear")
     add("--output-column", metavar="NAME", default="summary_text", help="default: summary_text")
-    add("--max-words", type=_positive, metavar="N", help="a complete headline of at most N words")
-    add("--max-chars", type=_positive, metavar="N", help="a complete headline of at most N characters")
-    add("--candidates", type=_positive, metavar="N", help="up to N distinct headlines, each with its score")
+    add("--max-words", type=positive, metavar="N", help="a complete headline of at most N words")
+    add("--max-chars", type=positive, metavar="N", help="a complete headline of at most N characters")
+    add("--candidates", type=positive, metavar="N", help="up to N distinct headlines, each with its score")
     switch = partial(add, action=argparse.BooleanOptionalAction)
     switch("--guards", help="turn down unfaithful or broken headlines (default: on for semsum's models)")
     switch("--lead", help="read only a document's first sentence (default: on for semsum's models)")
     add("--prompt", help="text to put before each document, for models that take instructions")
-    add("--num-beams", type=_positive, metavar="N", help="default: the model's")
-    add("--batch-size", type=_positive, metavar="N", default=32, help="default: 32")
+    add("--num-beams", type=positive, metavar="N", help="default: the model's")
+    add("--batch-size", type=positive, metavar="N", default=32, help="default: 32")
     add("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..data import Table, format_of, read_documents, write_table
     from ..inference.loading import locate_model
 
     path = arguments.file or "-"
@@ -124,9 +124,3 @@ def _refuse_to_overwrite(path: str, output: str | None) -> None:
 
 def _rounded(score: float | None) -> float | None:
     return None if score is None else round(score, 3)
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number of 1 or more')
-    return int(text)

@@ -1,6 +1,6 @@
 """The one reader and writer of users' files."""
 
-from .columns import find_document_column, read_documents, read_examples
+from .columns import read_documents, read_examples
 from .files import MAX_LINE_CHARACTERS, atomic_output, read_lines
 from .tables import FORMATS, Table, format_of, read_table
 from .writing import write_table
@@ -10,7 +10,6 @@ __all__ = [
     "MAX_LINE_CHARACTERS",
     "Table",
     "atomic_output",
-    "find_document_column",
     "format_of",
     "read_documents",
     "read_examples",

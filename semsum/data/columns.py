@@ -11,6 +11,7 @@ from .tables import Row, Table, read_table
 DOCUMENT_NAMES = ("document", "text", "article", "sentence")
 SUMMARY_NAMES = ("summary", "headline", "title", "reference", "references", "highlights")
 _MIN_PROSE_WORDS = 4
+_PASS_COLUMN = "Pass --document-column"
 
 
 def read_examples(
@@ -27,32 +28,35 @@ def read_examples(
         return
     summaries = _named(table, summary_column, SUMMARY_NAMES, [document_column])
     if summaries is None:
-        raise _no_column(table, summary_column or "summary", "--summary-column")
-    documents = find_document_column(table, document_column, [summaries])
+        raise _no_column(table, summary_column or "summary", "Pass --summary-column")
+    documents = _document_column(table, document_column, [summaries], _PASS_COLUMN)
     for number, row in enumerate(table.rows, 1):
-        summary = _cell(row, summaries)
+        summary = _cell(row, summaries, () if summary_column else SUMMARY_NAMES)
         if isinstance(summary, list) and summary:
             summary = [_as_text(table, number, summaries, reference) for reference in summary]
         else:
             summary = _as_text(table, number, summaries, summary)
-        document = _as_text(table, number, documents, _cell(row, documents))
+        document = _as_text(
+            table, number, documents, _cell(row, documents, () if document_column else DOCUMENT_NAMES)
+        )
         yield {"document": document, "summary": summary}
 
 
 def read_documents(
-    path: StrPath, document_column: str | None = None, format: str | None = None
+    path: StrPath, document_column: str | None = None, format: str | None = None, advice: str = _PASS_COLUMN
 ) -> tuple[Table, Iterator[tuple[Row, str]]]:
-    """A file, and each of its rows with that row's document."""
+    """A file, and each of its rows with that row's document. `advice` ends a missing column's message."""
     table = read_table(path, format, [document_column] if document_column else DOCUMENT_NAMES)
     if not table.columns:
         return table, iter(())
-    column = find_document_column(table, document_column)
+    column = _document_column(table, document_column, (), advice)
     return table, (
-        (row, _as_text(table, number, column, _cell(row, column))) for number, row in enumerate(table.rows, 1)
+        (row, _as_text(table, number, column, _cell(row, column, () if document_column else DOCUMENT_NAMES)))
+        for number, row in enumerate(table.rows, 1)
     )
 
 
-def find_document_column(table: Table, name: str | None = None, taken: Collection[str] = ()) -> str:
+def _document_column(table: Table, name: str | None, taken: Collection[str], advice: str) -> str:
     """The column asked for; or the one with a usual name; or the only one that holds sentences."""
     column = _named(table, name, DOCUMENT_NAMES, taken)
     if column is not None and (name or _key(column) == "document" or _holds_prose(table, column)):
@@ -65,7 +69,7 @@ def find_document_column(table: Table, name: str | None = None, taken: Collectio
         # A short "article" or "text" beside real sentences may be an identifier, or may not.
         if column is None and len(prose) == 1:
             return prose[0]
-    raise _no_column(table, name or "document", "--document-column")
+    raise _no_column(table, name or "document", advice)
 
 
 def _named(table: Table, name: str | None, usual: Sequence[str], taken: Collection[str | None]) -> str | None:
@@ -87,15 +91,15 @@ def _holds_prose(table: Table, column: str) -> bool:
     return 2 * sum(len(text.split()) >= _MIN_PROSE_WORDS for text in texts) >= max(len(texts), 1)
 
 
-def _no_column(table: Table, name: str, flag: str) -> ValueError:
-    return ValueError(f'{table.name}: no column "{name}" (found: {", ".join(table.columns)}). Pass {flag}.')
+def _no_column(table: Table, name: str, advice: str) -> ValueError:
+    return ValueError(f'{table.name}: no column "{name}" (found: {", ".join(table.columns)}). {advice}.')
 
 
-def _cell(row: Row, column: str) -> Any:
-    """A JSON row may leave out an empty value, but text under another spelling of the key is not lost."""
+def _cell(row: Row, column: str, usual: Sequence[str]) -> Any:
+    """A JSON row may leave out an empty value, but text under another usual key is not lost."""
     if column in row:
         return row[column]
-    return next((value for key, value in row.items() if _key(key) == _key(column)), None)
+    return next((value for key, value in row.items() if _key(key) in (_key(column), *usual)), None)
 
 
 def _as_text(table: Table, number: int, column: str, value: Any) -> str:

@@ -45,35 +45,47 @@ def read_delimited(
     columns = _column_names(name, header)
     is_single = len(header.cells) == 1
     # With one column, a comma belongs to the sentence, quoted or not.
-    records = _records(name, chain(sample, lines), "\t" if is_single else separator)
+    records = _records(name, chain(sample, lines), "\t" if is_single else separator, sample[header.line - 1])
     rows = _rows(name, columns, (record for record in records if record.line > header.line))
     return columns, rows, None if is_single else separator
 
 
-def _records(name: str, lines: Iterable[str], separator: str) -> Iterator[_Record]:
+def _records(name: str, lines: Iterable[str], separator: str, header: str = '"') -> Iterator[_Record]:
+    """The `header` line shows whether the writer puts a space after separators, and quotes every cell."""
+    is_spaced = separator != "\t" and header.count(separator) == header.count(f"{separator} ")
     number = 1
     while True:
-        lines, from_this_line = tee(lines)
-        # Spaces between a separator and a quotation mark are layout; elsewhere they are data.
-        from_this_line, peek = tee(from_this_line)
-        line = next(peek, None)
-        if line is None:
-            return
-        is_spaced = separator != "\t" and f'{separator} "' in line
+        lines, again = tee(lines)
         reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=is_spaced)
         try:
-            yield _Record(number, next(reader))
-            number += reader.line_num
+            cells = next(reader, None)
         except csv.Error as error:
             if separator != "\t":
                 raise ValueError(
                     f"{name}, line {number}: a quotation mark is misplaced or never closed ({error}). "
                     'Quote the whole cell, and write " inside it as "".'
                 ) from None
-            # Many programs write TSV without quoting, so a sentence may start with a quotation mark.
-            yield _Record(number, line.rstrip("\r\n").split("\t"))
-            lines = peek
-            number += 1
+            cells = []
+        if cells is None:
+            return
+        count = reader.line_num
+        if separator == "\t":
+            # Many programs write TSV without quoting, and then a quotation mark is part of the sentence.
+            again, taken = tee(again)
+            plain = [line.rstrip("\r\n").split("\t") for line in islice(taken, count)]
+            if plain[0] != [""] and (not cells or ('"' not in header and _is_unquoted(cells, plain))):
+                next(again)
+                lines, cells, count = again, plain[0], 1
+        yield _Record(number, cells)
+        number += count
+
+
+def _is_unquoted(cells: list[str], plain: list[list[str]]) -> bool:
+    """Whether the lines, split at tabs, are whole rows whose quotation marks no writer would have added."""
+    if len(cells) == 1 or any(len(row) != len(cells) for row in plain):
+        return False
+    stripped = [cell for cell, raw in zip(cells, plain[0], strict=True) if cell != raw]
+    return len(plain) > 1 or all(cell and not {'"', ","} & set(cell) for cell in stripped)
 
 
 def _find_header(name: str, sample: list[str], likely_columns: set[str]) -> tuple[str, _Record]:

@@ -15,7 +15,8 @@ def from_file(path: str) -> System:
     """One prediction a line, or a table with the `summary_text` column that `semsum summarize` writes."""
     if format_of(path) in (None, "text"):
         return System(path, list(read_lines(path)))
-    _, rows = read_documents(path, "summary_text")
+    advice = "Name the predictions' column summary_text, or give one prediction a line"
+    _, rows = read_documents(path, "summary_text", advice=advice)
     return System(path, [prediction for _, prediction in rows])
 
 

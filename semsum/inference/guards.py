@@ -8,7 +8,7 @@ from itertools import pairwise
 from .faithfulness import unsupported_names, unsupported_numbers
 from .negation import Negations
 from .relations import Relations
-from .words import FUNCTION_WORDS, fold, is_english, is_ordinary, stem, word_parts
+from .words import CJK, FUNCTION_WORDS, fold, is_english, is_ordinary, stem, word_parts
 
 # Faults that going on to another word cannot mend.
 LASTING_FAULTS = frozenset(
@@ -16,13 +16,14 @@ LASTING_FAULTS = frozenset(
 )
 
 _MASK = re.compile(r"#+|<unk>|\[unk\]|\bunk\b")
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(rf"[{CJK}]|[^\W{CJK}]+")
 _COMPOUND = re.compile(r"\w+(?:[-'’&]\w+)+")
 _WITH_SYMBOL = re.compile(r"\S*[<>\[\]{}#@*|~^\\=_]\S*|(?<!\S)/\S*")
 _DANGLING = FUNCTION_WORDS - {"it", "them", "him", "us", "you", "me", "up", "down", "out", "off", "more"}
-_PARTICIPLES = """set hit cut shut hurt put held sold won lost beaten shot found dead sworn built paid sent left
-made seen taken given chosen stolen broken caught struck rose fell higher lower flat steady"""
+_PARTICIPLES = """set hit cut shut hurt put held sold won lost beaten shot found dead sworn built paid sent
+left made seen taken given chosen stolen broken caught struck rose fell higher lower flat steady"""
 _PREDICATES = FUNCTION_WORDS.union(_PARTICIPLES.split())
+_HEADLINE_WORDS = FUNCTION_WORDS | {"s", "say", "says", "rise", "rises", "fall", "falls", "pct", "mln", "bln"}
 # A source this short leaves nothing to paraphrase, so any new word is an invention.
 _MAX_WORDS_TO_COPY = 7
 
@@ -67,7 +68,8 @@ class Guards:
             fold(word) for word in word_parts(source) if word[0].isupper() and not is_ordinary(word)
         }
 
-    def faults(self, headline: str) -> list[str]:
+    def faults(self, headline: str, own_words: bool = True) -> list[str]:
+        """Without `own_words`, the headline must keep to the source's words."""
         folded = fold(headline)
         words = _WORD.findall(folded)
         found = {"length": not self.limits.allow(headline)}
@@ -82,7 +84,7 @@ class Guards:
                 "stray symbol": any(not self._has_word(word) for word in _WITH_SYMBOL.findall(folded)),
                 "name": bool(unsupported_names(self.source, headline)),
                 "half a name": self._has_half_a_name(folded, words),
-                "invented word": self._may_only_copy and any(stem(word) not in self._stems for word in words),
+                "invented word": self._invents(words, own_words),
                 "repetition": self._repeats(words),
                 "no verb": self._needs_verb and bool(words) and _is_a_label(headline, self.source),
                 "wrong subject": self._relations.has_wrong_subject(headline),
@@ -91,6 +93,10 @@ class Guards:
                 "negation invented": self._negations.is_invented(headline),
             }
         return [fault for fault, is_found in found.items() if is_found]
+
+    def _invents(self, words: list[str], own_words: bool) -> bool:
+        new = {word for word in words if stem(word) not in self._stems}
+        return bool(new) if self._may_only_copy else not (own_words or new <= _HEADLINE_WORDS)
 
     def _dangles(self, headline: str) -> bool:
         last = headline.rpartition(" ")[2]

@@ -37,6 +37,7 @@ def load_summarizer(
     """`settings` are the pipeline's arguments, such as `guards=False`. The default `dtype` is float32."""
     location = locate_model(model)
 
+    from safetensors import SafetensorError
     from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
     from transformers.utils import logging
 
@@ -61,6 +62,10 @@ def load_summarizer(
             location, dtype=dtype or "float32", trust_remote_code=False
         )
         tokenizer = AutoTokenizer.from_pretrained(location, trust_remote_code=False)
+    except SafetensorError as error:
+        raise ValueError(
+            f"{location}: the weights are cut short, or are a Git LFS pointer ({error})."
+        ) from None
     finally:
         if shows_progress:
             logging.enable_progress_bar()
@@ -82,7 +87,7 @@ def _check_device(device: Any) -> None:
 
 
 def _unknown(model: str) -> ValueError:
-    bundled = ", ".join(name for name in bundled_names() if "parser" not in name)
+    bundled = ", ".join(bundled_names())
     return ValueError(
         f'unknown model "{model}": not a bundled name ({bundled}), a folder, '
         'or an "organisation/name" that the Hub answers for.'

@@ -1,6 +1,6 @@
 """`pipeline("summarization")`, which Transformers 5 removed, for any sequence-to-sequence model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -52,12 +52,13 @@ class SummarizationPipeline(Pipeline):
         **kwargs: Any,
     ) -> Any:
         preprocess, forward, postprocess = self._settings(kwargs)
-        documents = [inputs] if isinstance(inputs, str) else inputs
+        is_single = isinstance(inputs, str | bytes | float | Mapping | None)
+        documents: Any = [inputs] if is_single else inputs
         results = (
             self.postprocess(headlines, **postprocess)
             for headlines in self._stream(documents, batch_size, preprocess, forward)
         )
-        if isinstance(inputs, str):
+        if is_single:
             return next(results)
         # As in Transformers 4, a stream yields lists, and a list of single headlines is flat.
         if isinstance(inputs, Iterator | torch.utils.data.Dataset):

@@ -2,7 +2,7 @@
 
 import re
 
-from .words import INITIALS
+from .words import CJK, INITIALS
 
 _PAIRS = (("(", ")"), ("[", "]"), ("“", "”"))
 _SPACING = [
@@ -12,6 +12,7 @@ _SPACING = [
     (re.compile(r"(?<=s) (['’])(?= |$)"), r"\1"),
     (re.compile(r"(?<=[(\[“]) |(?<=[$£€¥]) (?=[\d#])"), ""),
     (re.compile(r'" ?([^"]*?) ?"'), r'"\1"'),
+    (re.compile(rf" (?=[{CJK}，：！？])(?<=[{CJK}，：！？] )"), ""),
     (re.compile(r"(?<=[,;:])[,;:]+"), ""),
 ]
 _FINAL_INITIALS = re.compile(rf"(?:{INITIALS})$")

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from transformers import LogitsProcessorList, PreTrainedModel
 
-from .extraction import extract
+from .extraction import PIECE, extract
 from .source import Source
 from .steering import Steering
 from .words import fold
@@ -52,12 +52,15 @@ class Search:
         turned_down: dict[Source, list[str]] = {}
         wanting = [source for source in sources if not self._is_left_alone(source)]
         for is_steered in (False, True):
-            for source, sequences in zip(wanting, self._generate(wanting, is_steered), strict=True):
+            # Barred from a wrong verb, a model reaches for a worse one, so after a fault it may only copy.
+            copying = {source for source in wanting if set(turned_down.get(source, ())) - {"length"}}
+            steering = Steering(wanting, copying, self.end_ids) if is_steered else None
+            for source, sequences in zip(wanting, self._generate(wanting, steering), strict=True):
                 for rank, ids in enumerate(sequences):
                     if len(found[source]) == self.count:
                         break
                     text = self._spell(source, ids)
-                    faults = source.guards.faults(text)
+                    faults = source.guards.faults(text, own_words=source not in copying)
                     turned_down.setdefault(source, faults)
                     if not faults and self._is_new(text, found[source]):
                         origin = "steered" if is_steered else "runner-up" if rank else "model"
@@ -102,26 +105,25 @@ class Search:
         if not source.guards.faithful:
             return False
         unknown = sum(end - start for start, end in source.unknown_spans)
-        is_short = len(source.lead.split()) <= _MAX_WORDS_TO_KEEP and len(source.lead) <= 30
-        return 2 * unknown > len(source.lead.replace(" ", "")) or (is_short and source.lead.isascii())
+        is_short = len(PIECE.findall(source.lead)) <= _MAX_WORDS_TO_KEEP
+        return 2 * unknown > len(source.lead.replace(" ", "")) or is_short
 
-    def _generate(self, sources: Sequence[Source], is_steered: bool) -> list[list[list[int]]]:
+    def _generate(self, sources: Sequence[Source], steering: Steering | None) -> list[list[list[int]]]:
         """Each source's sequences, without the start token and the padding."""
         if not sources:
             return []
         options = dict(self.options)
         beams = self._setting("num_beams") or 1
-        if is_steered:
-            steering = Steering(sources, sources[0].codec.tokenizer, self.end_ids)
+        if steering:
             options["logits_processor"] = LogitsProcessorList(
                 [*options.get("logits_processor", []), steering]
             )
         if self.samples:
             options["num_return_sequences"] = self.count
         else:
-            beams = max(beams, 2 * self.count, _STEERED_BEAMS) if is_steered else max(beams, self.count)
+            beams = max(beams, 2 * self.count, _STEERED_BEAMS) if steering else max(beams, self.count)
             options |= {"num_beams": beams, "num_return_sequences": beams}
-            if is_steered:
+            if steering:
                 options.setdefault("early_stopping", True)
         output = self.model.generate(**self._batch(sources), **options)
         sequences = [self._trimmed(ids) for ids in getattr(output, "sequences", output)[:, 1:].tolist()]

@@ -1,6 +1,6 @@
 """Keeps a search away from faults and within the limits, so that headlines end rather than get cut."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 import torch
@@ -14,19 +14,19 @@ _PENALTY = 1e4
 
 
 class Steering(LogitsProcessor):
-    def __init__(
-        self, sources: Sequence[Source], tokenizer: PreTrainedTokenizerBase, end_ids: list[int]
-    ) -> None:
-        self.sources, self.tokenizer, self.end_ids = sources, tokenizer, end_ids
+    """The sources in `copying` must also keep to their own words."""
+
+    def __init__(self, sources: Sequence[Source], copying: Collection[Source], end_ids: list[int]) -> None:
+        self.sources, self.copying, self.end_ids = sources, copying, end_ids
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        starts_word, characters = _vocabulary(self.tokenizer, scores.shape[1])
+        starts_word, characters = _vocabulary(self.sources[0].codec.tokenizer, scores.shape[1])
         rows_per_source = len(input_ids) // len(self.sources)
         banned = torch.zeros(scores.shape, dtype=torch.bool)  # (rows, vocabulary)
         for row, ids in enumerate(input_ids[:, 1:].tolist()):
             source = self.sources[row // rows_per_source]
             limits, text = source.guards.limits, source.spell(ids)
-            faults = source.guards.faults(text)
+            faults = source.guards.faults(text, own_words=source not in self.copying)
             # "$5" may yet become "$5 million", so a number gets one more word to come right.
             is_stuck = not LASTING_FAULTS.isdisjoint(faults) or (
                 "number" in faults and "number" in source.guards.faults(text.rpartition(" ")[0])

@@ -103,6 +103,16 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, texts, separator):
             'id\ttext\n1\t"No," she said to him\n2\t"Open it for us now\n',
             ['"No," she said to him', '"Open it for us now'],
         ),
+        (
+            "open.tsv",
+            'id\ttext\n1\t"No, he said\n2\tA disgrace"\n3\t"Never"\n',
+            ['"No, he said', 'A disgrace"', '"Never"'],
+        ),
+        (
+            "mixed.jsonl",
+            '{"document": "Mills close"}\n{"text": "Ferry stops"}\n',
+            ["Mills close", "Ferry stops"],
+        ),
         ("index.csv", ",document\n0,Mills close\n", ["Mills close"]),
         ("spaced.csv", 'id, document\n1, "Mills close, it says"\n', ["Mills close, it says"]),
         (
@@ -161,6 +171,11 @@ def test_a_named_column_is_taken_or_reported(tmp_path):
         documents(path, "body")
     with pytest.raises(ValueError, match="--summary-column"):
         list(read_examples(path, summary_column="title"))
+
+
+def test_spaces_in_a_cell_are_data(tmp_path):
+    path = save(tmp_path, "news.csv", 'code,document\n  007,"He said, ""no"" today"\n')
+    assert [row["code"] for row, _ in read_documents(path)[1]] == ["  007"]
 
 
 def test_several_references_stay_a_list(tmp_path):

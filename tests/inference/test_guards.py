@@ -38,6 +38,7 @@ TENNIS = "Zoë Åkesson-Nkemelu beat O'Dwyer 6-4 in São Paulo on Sunday to take
         ("The <b> tag was dropped from the standard on Monday.", "< b > tag dropped", ["stray symbol"]),
         (TENNIS, "Zoë's title", ["no verb"]),
         ("Acme said on Monday that its profit fell by a fifth.", "Acme profit rises", ["direction reversed"]),
+        ("北京市政府宣布修建地铁。", "北京修建地铁", []),
         (TENNIS, "", ["empty"]),
         ("After a week of talks the new premier was sworn in.", "New premier sworn in", []),
         ("Mills close early today", "Mills close for holiday", ["invented word"]),
@@ -63,6 +64,7 @@ def test_a_limit_is_a_positive_number():
     [
         (COUNCIL, Limits(), "The council did not approve the new stadium on Monday"),
         (COUNCIL, Limits(max_words=9), "The council did not approve the new stadium"),
+        ("After a vote, Acme (ACM), a maker of anvils, shut its mill.", Limits(), "Acme shut its mill"),
         ("Thanks.", Limits(), "Thanks"),
     ],
 )

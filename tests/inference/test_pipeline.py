@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -45,6 +46,19 @@ def test_blank_documents_keep_their_places(summarizer):
     texts = [result["summary_text"] for result in summarizer(["", STORM, " \n", None])]
     assert texts == ["", headline(summarizer, STORM), "", ""]
     assert summarizer([]) == []
+    assert headline(summarizer, None) == ""
+
+
+def test_a_row_is_not_taken_for_a_list_of_its_keys(summarizer):
+    with pytest.raises(TypeError, match="not dict"):
+        summarizer({"document": STORM})
+
+
+def test_weights_that_were_never_fetched_get_one_line(tmp_path):
+    shutil.copy(f"{semsum.DEFAULT_MODEL}/config.json", tmp_path)
+    (tmp_path / "model.safetensors").write_text("version 1, and a checksum in place of the weights")
+    with pytest.raises(ValueError, match="Git LFS pointer"):
+        load_summarizer(tmp_path)
 
 
 def test_a_stream_gives_a_stream(summarizer):
