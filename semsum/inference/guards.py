@@ -12,12 +12,23 @@ from .words import CJK, FUNCTION_WORDS, fold, is_english, is_ordinary, stem, wor
 
 # Faults that going on to another word cannot mend.
 LASTING_FAULTS = frozenset(
-    {"mask", "name", "half a name", "invented word", "repetition", "wrong subject", "length"}
+    {
+        "mask",
+        "name",
+        "half a name",
+        "invented word",
+        "repetition",
+        "made-up compound",
+        "wrong subject",
+        "length",
+    }
 )
 
 _MASK = re.compile(r"#+|<unk>|\[unk\]|\bunk\b")
 _WORD = re.compile(rf"[{CJK}]|[^\W{CJK}]+")
 _COMPOUND = re.compile(r"\w+(?:[-'’&]\w+)+")
+_HYPHENATED = re.compile(r"(\w+)-(?=(\w+))")
+_PREFIXES = {"ex", "anti", "non", "pro", "re", "co", "pre", "post", "mid"}
 _WITH_SYMBOL = re.compile(r"\S*[<>\[\]{}#@*|~^\\=_]\S*|(?<!\S)/\S*")
 _DANGLING = FUNCTION_WORDS - {"it", "them", "him", "us", "you", "me", "up", "down", "out", "off", "more"}
 _PARTICIPLES = """set hit cut shut hurt put held sold won lost beaten shot found dead sworn built paid sent
@@ -59,6 +70,7 @@ class Guards:
         self._folded = fold(source)
         self._words = Counter(_WORD.findall(self._folded))
         self._stems = Counter(stem(word) for word in self._words.elements())
+        self._pairs = set(pairwise(stem(word) for word in _WORD.findall(self._folded)))
         self._may_only_copy = len(source.split()) <= _MAX_WORDS_TO_COPY or not is_english(source)
         self._needs_verb = not (self._may_only_copy or limits.max_words == 1)
         self._relations = relations or Relations(source, [])
@@ -76,6 +88,7 @@ class Guards:
         if self.faithful or self.limits:
             found["empty"] = len(words) < min(2, self._words.total(), self.limits.max_words or 2)
             found["dangling word"] = self._dangles(headline)
+            found["made-up compound"] = self._makes_up_a_compound(headline)
             found["cut phrase"] = self._relations.cuts_a_phrase(headline)
         if self.faithful:
             found |= {
@@ -105,6 +118,14 @@ class Guards:
         # "Sworn in" and "buys Macy's" are complete where a clause of the source ends that way too.
         return not re.search(rf"\b{re.escape(fold(last))} ?(?:[,.;!?]|$)", self._folded)
 
+    def _makes_up_a_compound(self, headline: str) -> bool:
+        """Such as "six-0" or "storm-schools". "US-China" and "ex-chief" are how headlines are written."""
+        return any(
+            (stem(fold(first)), stem(fold(second))) not in self._pairs
+            for first, second in _HYPHENATED.findall(headline)
+            if not (first[0].isupper() and second[0].isupper()) and first.lower() not in _PREFIXES
+        )
+
     def _has_word(self, word: str) -> bool:
         word = re.escape(word.removesuffix("'s").strip(',;:"()'))
         return bool(re.search(rf"(?<![^\s\"'($-]){word}(?![^\s\"'),.;:!?%-])", self._folded))
@@ -128,12 +149,11 @@ class Guards:
         stems = Counter(stem(word) for word in words if len(word) > 1 and word not in FUNCTION_WORDS)
         return (
             len(set(pairs)) < len(pairs)
-            or any(first == second and not self._has_pair(first) for first, second in pairs)
+            or any(
+                first == second and (stem(first), stem(second)) not in self._pairs for first, second in pairs
+            )
             or any(count > max(1, self._stems[word]) for word, count in stems.items())
         )
-
-    def _has_pair(self, word: str) -> bool:
-        return bool(re.search(rf"\b{word}\W+{word}\b", self._folded))
 
 
 def _is_a_label(text: str, source: str) -> bool:

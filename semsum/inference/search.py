@@ -75,10 +75,9 @@ class Search:
     def score(self, source: Source, ids: list[int]) -> float:
         """The log-probability over length ** length_penalty, as beam search ranks."""
         log_probabilities = self.read(source, ids).logits[0].float().log_softmax(-1)  # (steps, vocabulary)
+        total = log_probabilities[range(len(ids)), ids].sum().item()
         penalty = self._setting("length_penalty")
-        return log_probabilities[range(len(ids)), ids].sum().item() / len(ids) ** (
-            1 if penalty is None else penalty
-        )
+        return total / len(ids) ** (1 if penalty is None else penalty)
 
     def read(self, source: Source, ids: list[int], **flags: bool) -> Any:
         """The model's output when it is made to write `ids`."""

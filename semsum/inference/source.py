@@ -1,12 +1,12 @@
 """A tokenized source, which can spell and judge what the model writes from it."""
 
-import re
 import threading
 from collections.abc import Sequence
 from typing import Any
 
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
+from ..tokenization.words import UNKNOWN_SPELLINGS, UNKNOWN_WORD
 from .guards import Guards, Limits
 from .punctuation import tidy
 from .relations import Relation, Relations
@@ -14,8 +14,6 @@ from .spelling import UNKNOWN, Restored, Span, Speller
 
 # A fast tokenizer changes its own padding and truncation settings when it is called.
 _TOKENIZING = threading.Lock()
-# Gigaword's rare words. Training shows them to the model as a character that no vocabulary has.
-_RARE_WORD = re.compile(r"(?<!\S)(?:UNK|<unk>)(?![^\s,.])")
 
 
 class Codec:
@@ -30,7 +28,10 @@ class Codec:
 
     def encode(self, texts: Sequence[str], truncation: bool | str = True) -> BatchEncoding:
         if self.writes_headlines:
-            texts = [_RARE_WORD.sub(lambda word: "〓".ljust(len(word[0])), text) for text in texts]
+            # As in training; the spaces keep every offset where it was.
+            texts = [
+                UNKNOWN_SPELLINGS.sub(lambda word: UNKNOWN_WORD.ljust(len(word[0])), text) for text in texts
+            ]
         with _TOKENIZING:
             return self.tokenizer(
                 list(texts),
@@ -44,7 +45,7 @@ class Codec:
 
     def summary_ids(self, text: str) -> list[int]:
         with _TOKENIZING:
-            return self.tokenizer(text_target=text)["input_ids"]
+            return self.tokenizer(text_target=text, verbose=False)["input_ids"]
 
     def joins_next_word(self, ids: Sequence[int]) -> bool:
         """Whether the ids end in the middle of a word, as "anti-" does."""
@@ -67,10 +68,12 @@ class Source:
         self.inputs = {name: row for name, row in inputs.items() if name != "offset_mapping"}
         tokens = zip(inputs["input_ids"].tolist(), self.offsets, strict=False)
         self.unknown_spans = [
-            rare.span() if (rare := _RARE_WORD.match(text, span[0])) else span
+            rare.span() if (rare := UNKNOWN_SPELLINGS.match(text, span[0])) else span
             for token, span in tokens
             if token == codec.unknown_id
         ]
+        # What truncation dropped cannot have been copied.
+        text = text[: max((end for _, end in [*self.offsets, *self.unknown_spans]), default=None)]
         edges = inputs["edges"].tolist() if "edges" in inputs else []
         relations = Relations(text, [self._relation(*edge) for edge in edges if edge[1]])
         self.guards = Guards(lead, limits, faithful, relations)
