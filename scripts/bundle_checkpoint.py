@@ -29,7 +29,7 @@ def bundle(run: Path, folder: Path) -> None:
             settings = json.loads((run / name).read_bytes())
             settings.pop("auto_map", None)
             if has_parser and name == "tokenizer_config.json":
-                settings["sibling_parser"] = PARSER
+                settings["bundled_parser"] = PARSER
             write_json(folder / name, settings, indent=2)
     print(f"{folder.name}: {sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.1f} MB")
 

@@ -13,9 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="--key value",
         help="replaces a key of the recipe; a dot reaches into a mapping (--model_config.use_copy false)",
     )
+    parser.set_defaults(print_help=parser.print_help)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if {"-h", "--help"} & set(arguments.overrides):
+        return arguments.print_help()
+
     from ..trainers.recipe import load_recipe
     from ..trainers.tasks import train
 

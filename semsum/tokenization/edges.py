@@ -51,6 +51,6 @@ def token_edges(
     ]
 
 
-def pad_edges(rows: Sequence[TokenEdges]) -> list[TokenEdges]:
-    count = max([1, *map(len, rows)])  # an empty list would lose its last dimension
+def pad_edges(rows: Sequence[TokenEdges], at_least: int = 1) -> list[TokenEdges]:
+    count = max([at_least, *map(len, rows)])  # an empty list would lose its last dimension
     return [[*row, *[PADDING_EDGE] * (count - len(row))] for row in rows]

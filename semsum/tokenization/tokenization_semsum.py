@@ -1,12 +1,12 @@
 """A tokenizer that also gives each document's semantic graph."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import BatchEncoding, TokenizersBackend
 from transformers.utils import to_py_obj
 
@@ -27,7 +27,7 @@ class SemSumTokenizer(TokenizersBackend):
     Args:
         parser: A `DMParser` or its folder. Without one, each call needs `graphs=`.
         edge_labels: The parser's, unless given. With none, there are no edges: that is AC-ABS's tokenizer.
-        sibling_parser: The name of a parser's folder beside this tokenizer's, if it has none inside.
+        bundled_parser: The name of a parser in the semsum package, which holds it once for all its models.
     """
 
     vocab_files_names = {"tokenizer_file": "tokenizer.json", **_PARSER_FILE_NAMES}
@@ -38,14 +38,14 @@ class SemSumTokenizer(TokenizersBackend):
         self,
         parser: DMParser | str | os.PathLike[str] | None = None,
         edge_labels: Sequence[str] | None = None,
-        sibling_parser: str | None = None,
+        bundled_parser: str | None = None,
         **kwargs: Any,
     ) -> None:
         saved_files = [path for name in _PARSER_FILE_NAMES if (path := kwargs.pop(name, None))]
         if parser is None and saved_files:
             parser = Path(saved_files[0]).parent
-        elif parser is None and sibling_parser:
-            parser = Path(kwargs["name_or_path"]).resolve().parent / sibling_parser
+        elif parser is None and bundled_parser:
+            parser = Path(__file__).parents[1] / "checkpoints" / bundled_parser
         self.parser = parser if parser is None or isinstance(parser, DMParser) else DMParser(parser)
         if edge_labels is None:
             edge_labels = self.parser.config.edge_labels if self.parser else []
@@ -64,7 +64,13 @@ class SemSumTokenizer(TokenizersBackend):
         if not isinstance(getattr(tokenizer, "backend_tokenizer", None), Tokenizer):
             raise ValueError(f"{type(tokenizer).__name__} gives no offsets, so a graph cannot be laid on it.")
         inherited = {"model_max_length": tokenizer.model_max_length, **tokenizer.special_tokens_map}
-        return cls(tokenizer_object=tokenizer.backend_tokenizer, **inherited | kwargs)
+        wrapped = cls(tokenizer_object=tokenizer.backend_tokenizer, **inherited | kwargs)
+        backend = wrapped.backend_tokenizer
+        if isinstance(backend.model, models.Unigram) and not isinstance(tokenizer, cls):
+            # T5's vocabulary holds "</s>" as a piece, which text must not be able to spell.
+            steps = [backend.pre_tokenizer, pre_tokenizers.Split("<", "isolated")]
+            backend.pre_tokenizer = pre_tokenizers.Sequence([step for step in steps if step is not None])
+        return wrapped
 
     def parse(self, texts: Sequence[str], pretokenized: bool = False) -> list[Graph]:
         if self.parser is None:
@@ -72,7 +78,7 @@ class SemSumTokenizer(TokenizersBackend):
         return self.parser.parse(texts, pretokenized)
 
     def __call__(
-        self, text: Any = None, *args: Any, graphs: Graph | Sequence[Graph] | None = None, **kwargs: Any
+        self, text: Any = None, *args: Any, graphs: Graph | Iterable[Graph] | None = None, **kwargs: Any
     ) -> BatchEncoding:
         """As any tokenizer's call. `graphs`, one a document, are used in place of the parser's."""
         encoding = super().__call__(text, *args, **kwargs)
@@ -81,9 +87,9 @@ class SemSumTokenizer(TokenizersBackend):
         is_split = kwargs.get("is_split_into_words", False)
         is_single = isinstance(text, str) or (is_split and (not text or isinstance(text[0], str)))
         documents = [text] if is_single else list(text)
-        graphs = [graphs] if isinstance(graphs, Graph) else graphs
-        if graphs is not None and len(graphs) != len(documents):
-            raise ValueError(f"{len(documents)} documents, but {len(graphs)} graphs.")
+        if not is_split:  # of a pair of texts, the first is the document
+            documents = [document if isinstance(document, str) else document[0] for document in documents]
+        ready = None if graphs is None else _one_for_each(graphs, len(documents))
 
         owners = to_py_obj(encoding.get("overflow_to_sample_mapping", list(range(len(documents)))))
         texts, tokens = [], []
@@ -92,10 +98,12 @@ class SemSumTokenizer(TokenizersBackend):
             word_starts = [0, *accumulate(len(word) + 1 for word in document)] if is_split else None
             texts.append(" ".join(document) if is_split else document)
             tokens.append(token_spans(row, word_starts))
-        edges = self._edges(texts, tokens, graphs and [graphs[owner] for owner in owners], is_split)
+        edges = self._edges(texts, tokens, ready and [ready[owner] for owner in owners], is_split)
 
         tensor_type = kwargs.get("return_tensors")
-        if tensor_type or kwargs.get("padding") not in (None, False, "do_not_pad"):
+        if kwargs.get("padding") == "max_length":
+            edges = pad_edges(edges, at_least=2 * len(encoding.encodings[0]))  # far more than DM has
+        elif tensor_type or kwargs.get("padding") not in (None, False, "do_not_pad"):
             edges = pad_edges(edges)
         is_batch = not is_single or tensor_type or "overflow_to_sample_mapping" in encoding
         encoding.update(BatchEncoding({"edges": edges if is_batch else edges[0]}, tensor_type=tensor_type))
@@ -134,6 +142,15 @@ class SemSumTokenizer(TokenizersBackend):
     ) -> tuple[str, ...]:
         parser_files = self.parser.save(Path(save_directory, _PARSER_FOLDER)) if self.parser else []
         return (*super()._save_pretrained(save_directory, file_names, **kwargs), *map(str, parser_files))
+
+
+def _one_for_each(graphs: Graph | Iterable[Graph], document_count: int) -> list[Graph]:
+    listed = [graphs] if isinstance(graphs, Graph) else list(graphs)
+    if not all(isinstance(graph, Graph) for graph in listed):
+        raise TypeError("graphs= takes Graph objects. For a file, pass read_graphs(path).")
+    if len(listed) != document_count:
+        raise ValueError(f"{document_count} documents, but {len(listed)} graphs.")
+    return listed
 
 
 def _kept_text(text: str, tokens: dict[int, Span]) -> str:

@@ -8,6 +8,11 @@ Span = tuple[int, int]
 # How Penn-Treebank-style corpora, Gigaword among them, write brackets.
 BRACKET_ESCAPES = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
 
+# How corpora write a word outside their vocabulary, and what a model is shown in its place: the printer's
+# mark for a missing character, which becomes the unknown token.
+UNKNOWN_SPELLINGS = re.compile(r"<unk>|\[UNK\]|\bUNK\b")
+UNKNOWN_WORD = "〓"
+
 _ABBREVIATIONS = (
     "mr|mrs|ms|messrs|dr|prof|st|mt|jr|sr|sen|sens|rep|reps|gov|gen|lt|col|sgt|capt|maj|adm|rev|no|vs|etc|"
     "inc|corp|co|cos|ltd|bros|jan|feb|aug|sept|oct|nov|dec|ala|ariz|ark|calif|colo|conn|del|fla|ga|ill|ind|"

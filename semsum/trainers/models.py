@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from inspect import signature
 from typing import Any
 
 from transformers import (
@@ -23,7 +22,7 @@ from ..modeling.modeling_acabs import ACAbsForConditionalGeneration
 from ..modeling.modeling_semsum import SemSumForConditionalGeneration
 from ..tokenization.dm_parser import DMParser
 from ..tokenization.tokenization_semsum import SemSumTokenizer
-from .recipe import check_keys
+from .settings import checked_settings, declared_types, types_of_defaults
 from .sources import Source
 from .vocabulary import (
     SPECIAL_TOKENS,
@@ -37,6 +36,7 @@ from .warm_start import bart_settings, load_bert_encoder
 
 # Below this share of a user's edges, the parser's labels are another scheme, and its graphs would mislead.
 _SAME_SCHEME = 0.95
+_USUAL_PARSER = "auto"  # a trained model's own, or else the bundled one
 _VOCABULARIES = {"words": count_words, "characters": count_characters}
 # Each type of new model, and the keys that can give it pretrained weights.
 _WARM_STARTS = {"semsum": ("backbone", "encoder_from"), "acabs": ("embeddings_from",)}
@@ -53,7 +53,7 @@ class ModelArguments:
     model_config: dict[str, Any] = field(default_factory=dict)
     vocab_size: int = 50000
     copy_only: str | None = None  # a pattern: tokens that hold it are copied, never generated
-    parser: str | None = "dm-parser"
+    parser: str | None = _USUAL_PARSER
     generation: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -72,35 +72,69 @@ class ModelArguments:
             raise ValueError(
                 f"{warm_starts[0]} brings its own vocabulary, so it cannot read {self.vocabulary}."
             )
-        if self.model_name_or_path and self.model_config:
-            raise ValueError("model_config describes a new model, so it cannot go with model_name_or_path.")
-        check_keys(self.generation, list(GenerationConfig().to_dict()), "generation")
+        for key in ("model_config", "vocab_size", "vocabulary", "copy_only"):
+            if self.model_name_or_path and getattr(self, key) != getattr(ModelArguments, key, {}):
+                raise ValueError(f"{key} describes a new model, so it cannot go with model_name_or_path.")
+        try:
+            re.compile(self.copy_only or "")
+        except re.error as error:
+            raise ValueError(f"copy_only is not a regular expression: {error}.") from None
+        self.generation = checked_settings(self.generation, _generation_types(), "generation")
+
+
+def _generation_types() -> dict[str, Any]:
+    defaults = GenerationConfig().to_dict() | GenerationConfig._get_default_generation_params()
+    lengths = dict.fromkeys(["max_new_tokens", "min_new_tokens"], int | None)
+    return types_of_defaults(defaults) | lengths | {"early_stopping": bool | str}
 
 
 def build_summarizer(
-    arguments: ModelArguments, sources: Sequence[Source], held_out: Sequence[Source], max_source_length: int
+    arguments: ModelArguments,
+    sources: Sequence[Source],
+    held_out: Sequence[Source],
+    max_source_length: int,
+    max_target_length: int,
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """A new vocabulary comes from `sources` alone. Edge labels also come from the `held_out` graphs."""
     if arguments.model_name_or_path:
-        model, tokenizer = _load_trained(arguments.model_name_or_path, [*sources, *held_out])
+        model, tokenizer = _load_trained(arguments, [*sources, *held_out])
+    elif arguments.model_type == "acabs":
+        model, tokenizer = _new_acabs(arguments, sources)
     else:
-        is_acabs = arguments.model_type == "acabs"
-        model, tokenizer = (
-            _new_acabs(arguments, sources) if is_acabs else _new_semsum(arguments, sources, held_out)
-        )
-        tokenizer.model_max_length = getattr(
-            model.config.get_text_config(), "max_position_embeddings", max(max_source_length, 512)
-        )
-    model.generation_config.update(**arguments.generation)
-    model.generation_config.validate(strict=True)  # now, rather than when the first checkpoint is saved
+        model, tokenizer = _new_semsum(arguments, sources, held_out)
+
+    positions = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    for key, length in {
+        "max_source_length": max_source_length,
+        "max_target_length": max_target_length,
+    }.items():
+        if not 1 < length <= (positions or length):
+            raise ValueError(
+                f"{key} is {length}, but this model takes 2 to {positions or 'any number of'} tokens."
+            )
+    if not arguments.model_name_or_path:
+        tokenizer.model_max_length = positions or max(max_source_length, 512)
+    _set_generation(model.generation_config, arguments.generation, max_target_length)
     return model.train(), tokenizer
 
 
-def _load_trained(name: str, sources: Sequence[Source]) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    summarizer = load_summarizer(name, device="cpu")
+def _set_generation(config: GenerationConfig, settings: dict[str, Any], max_target_length: int) -> None:
+    if "max_length" in settings:
+        config.max_new_tokens = None  # or the checkpoint's would overrule it
+    config.update(**settings)
+    if config.max_new_tokens is None and config.max_length is None:
+        config.max_new_tokens = max_target_length  # the library would stop at 20
+    config.validate(strict=True)  # now, rather than when the first checkpoint is saved
+
+
+def _load_trained(
+    arguments: ModelArguments, sources: Sequence[Source]
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    summarizer = load_summarizer(arguments.model_name_or_path, device="cpu")
     model, tokenizer = summarizer.model, summarizer.tokenizer
     if getattr(tokenizer, "edge_labels", None):
-        graph_settings = _graph_settings(tokenizer.parser, tokenizer.edge_labels, sources)
+        parser = tokenizer.parser if arguments.parser == _USUAL_PARSER else _load_parser(arguments.parser)
+        graph_settings = _graph_settings(parser, tokenizer.edge_labels, sources)
         tokenizer = SemSumTokenizer.from_tokenizer(tokenizer, **graph_settings)
         model.resize_edge_labels(len(tokenizer.edge_labels))
     return model, tokenizer
@@ -109,14 +143,12 @@ def _load_trained(name: str, sources: Sequence[Source]) -> tuple[PreTrainedModel
 def _new_semsum(
     arguments: ModelArguments, sources: Sequence[Source], held_out: Sequence[Source]
 ) -> tuple[PreTrainedModel, SemSumTokenizer]:
-    settings = dict(arguments.model_config)
-    check_keys(settings, list(signature(SemSumConfig).parameters), "model_config")
+    settings = checked_settings(arguments.model_config, declared_types(SemSumConfig), "model_config")
+    settings["backbone_config"] = _backbone_settings(arguments, settings.get("backbone_config") or {})
     graph_settings = {}
     if settings.get("graph_encoder") != "none":
-        parser = _load_parser(arguments.parser)
-        graph_settings = _graph_settings(
-            parser, parser.config.edge_labels if parser else [], [*sources, *held_out]
-        )
+        parser = _load_parser("dm-parser" if arguments.parser == _USUAL_PARSER else arguments.parser)
+        graph_settings = _graph_settings(parser, [], [*sources, *held_out])
     tokenizer = _new_tokenizer(arguments, sources, graph_settings)
     settings |= {
         "num_edge_labels": len(tokenizer.edge_labels),
@@ -125,27 +157,28 @@ def _new_semsum(
     if arguments.backbone:
         return SemSumForConditionalGeneration.from_backbone(arguments.backbone, **settings), tokenizer
 
-    settings["backbone_config"] = {
-        **(bart_settings(arguments.encoder_from) if arguments.encoder_from else {}),
-        **settings.get("backbone_config", {}),
-        **_token_settings(tokenizer),
-    }
-    config = SemSumConfig(**settings)
-    # A config takes any key, so a misspelled one would silently change nothing.
-    defaults = AutoConfig.for_model(config.get_text_config().model_type)
-    check_keys(settings["backbone_config"], list(defaults.to_dict()), "backbone_config")
-    model = SemSumForConditionalGeneration(config)
+    settings["backbone_config"] |= _token_settings(tokenizer)
+    model = SemSumForConditionalGeneration(SemSumConfig(**settings))
     if arguments.encoder_from:
         load_bert_encoder(model.backbone, arguments.encoder_from, tokenizer.backend_tokenizer)
     return model, tokenizer
 
 
+def _backbone_settings(arguments: ModelArguments, given: dict[str, Any]) -> dict[str, Any]:
+    inherited = bart_settings(arguments.encoder_from) if arguments.encoder_from else {}
+    if arguments.backbone:
+        defaults = AutoConfig.from_pretrained(arguments.backbone)
+    else:
+        defaults = AutoConfig.for_model((inherited | given).get("model_type", "marian"))
+    return inherited | checked_settings(given, types_of_defaults(defaults.to_dict()), "backbone_config")
+
+
 def _new_acabs(
     arguments: ModelArguments, sources: Sequence[Source]
 ) -> tuple[PreTrainedModel, SemSumTokenizer]:
-    check_keys(arguments.model_config, list(signature(ACAbsConfig).parameters), "model_config")
+    settings = checked_settings(arguments.model_config, declared_types(ACAbsConfig), "model_config")
     tokenizer = _new_tokenizer(arguments, sources, {})
-    settings = arguments.model_config | _token_settings(tokenizer)
+    settings |= _token_settings(tokenizer)
     settings["copy_only_token_ids"] = _matching_tokens(tokenizer, arguments.copy_only)
     config = ACAbsConfig(**settings)
     model = ACAbsForConditionalGeneration(config)
@@ -191,12 +224,13 @@ def _graph_settings(
     """The tokenizer's parser and labels, once the labels of the user's own graphs are added."""
     own_graphs = (pair.graph for source in sources if source.graphs for pair in source.pairs())
     counts = Counter(edge.label for graph in own_graphs if graph for edge in graph.edges)
-    if not labels and not counts:
+    if not parser and not counts:
         raise ValueError("the graph encoder needs a parser, or data with `graphs`.")
     if parser and all(source.graphs for source in sources):
         shared = sum(counts[label] for label in parser.config.edge_labels)
         parser = parser if shared >= _SAME_SCHEME * counts.total() else None
-    return {"parser": parser, "edge_labels": [*labels, *sorted(counts.keys() - set(labels))]}
+    in_order = [*labels, *(parser.config.edge_labels if parser else []), *sorted(counts)]
+    return {"parser": parser, "edge_labels": list(dict.fromkeys(in_order))}
 
 
 def _matching_tokens(tokenizer: SemSumTokenizer, pattern: str | None) -> list[int]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from inspect import signature
 from typing import Any
 
 import torch
@@ -16,8 +15,10 @@ from ..tokenization.dm_parser import check_length, encode_words, pad_words, pred
 from ..tokenization.graph_formats import read_graphs
 from ..tokenization.graphs import Graph
 from ..tokenization.modeling_dm_parser import DMParserModel
-from .recipe import Recipe, check_keys, split_recipe
+from .recipe import Recipe, split_recipe
 from .runs import checkpoint_to_resume, train_and_save
+from .settings import checked_settings, declared_types
+from .shuffling import length_grouped_sampler
 from .vocabulary import SPECIAL_TOKENS, cut_wordpiece, pretrained_rows, reduce_embeddings
 
 
@@ -59,8 +60,7 @@ class ParserTrainer(Trainer):
         return batch | {"labels": torch.from_numpy(labels), "top_labels": top_labels}
 
     def _get_train_sampler(self, train_dataset: Any = None) -> LengthGroupedSampler:
-        lengths = [len(graph.words) for graph in self.train_dataset]
-        return LengthGroupedSampler(self.args.train_batch_size, lengths=lengths)
+        return length_grouped_sampler(self, [len(graph.words) for graph in self.train_dataset])
 
     def _get_eval_sampler(self, eval_dataset: Any) -> None:
         return None
@@ -77,7 +77,7 @@ class ParserTrainer(Trainer):
 
 def train_parser(recipe: Recipe) -> dict[str, Any]:
     arguments, training_arguments = split_recipe(recipe, ParserArguments, Seq2SeqTrainingArguments)
-    check_keys(arguments.model_config, list(signature(DMParserConfig).parameters), "model_config")
+    settings = checked_settings(arguments.model_config, declared_types(DMParserConfig), "model_config")
     resume = checkpoint_to_resume(training_arguments, recipe)
     graphs = _read_sentences(arguments.train_data)
     validation = _read_sentences(arguments.validation_data) if arguments.validation_data else None
@@ -85,12 +85,12 @@ def train_parser(recipe: Recipe) -> dict[str, Any]:
     texts = (" ".join(graph.words) for graph in graphs)
     # Blind to case and digits, the parser reads Gigaword's text as well as any other.
     vocabulary = cut_wordpiece(arguments.embeddings_from, texts, arguments.vocab_size, mask_digits=True)
-    config = DMParserConfig(
-        edge_labels=sorted({edge.label for graph in graphs for edge in graph.edges}),
-        vocab_size=vocabulary.get_vocab_size(),
-        unk_token_id=vocabulary.get_vocab()[SPECIAL_TOKENS["unk_token"]],
-        **arguments.model_config,
-    )
+    settings |= {
+        "edge_labels": sorted({edge.label for graph in graphs for edge in graph.edges}),
+        "vocab_size": vocabulary.get_vocab_size(),
+        "unk_token_id": vocabulary.token_to_id(SPECIAL_TOKENS["unk_token"]),
+    }
+    config = DMParserConfig(**settings)
     set_seed(training_arguments.seed)
     model = DMParserModel(config)
     pretrained = AutoModel.from_pretrained(arguments.embeddings_from).get_input_embeddings().weight

@@ -20,7 +20,7 @@ from transformers import PreTrainedTokenizerBase
 from ..data import atomic_output
 from ..tokenization.dm_parser import MAX_WORDS, DMParser
 from ..tokenization.graphs import Graph
-from ..tokenization.words import word_spans
+from ..tokenization.words import UNKNOWN_WORD, word_spans
 from .masks import fill_masks
 from .sources import Pair, Source
 
@@ -89,15 +89,14 @@ class Preparation:
         parser: DMParser | None = self.tokenizer.parser
         if parser is None:
             raise ValueError("the tokenizer has no parser, so this data needs `graphs`.")
-        # Each word makes a token at least, so later ones would be cut anyway.
-        documents = [_first_words(pair.document, min(self.max_source_length, MAX_WORDS)) for pair in pairs]
+        documents = [_opening(pair.document, self.max_source_length) for pair in pairs]
 
         def parse() -> Columns:
             return {"graph": [json.dumps([graph.words, graph.edges]) for graph in parser.parse(documents)]}
 
         stored = self._cached([parser.files, json.dumps(documents)], parse)["graph"][:]
         return [
-            Pair(document, pair.references, Graph(*json.loads(graph)))
+            pair._replace(document=document, graph=Graph(*json.loads(graph)))
             for pair, document, graph in zip(pairs, documents, stored, strict=True)
         ]
 
@@ -105,7 +104,8 @@ class Preparation:
         self, pairs: list[Pair], filled_share: float, random: Random, for_training: bool
     ) -> Columns:
         rows = []
-        for document, references, graph in pairs:
+        unknown = self._unknown_spelling(pairs)
+        for document, references, graph, _ in (_respelled(pair, unknown) for pair in pairs):
             if random.random() < filled_share:
                 document, references = fill_masks(document, references, random)
             rows += [
@@ -113,13 +113,14 @@ class Preparation:
                 for summary in references[: None if for_training else 1]
             ]
         documents, summaries, reference_lists, graphs = map(list, zip(*rows, strict=True))
+        settings = {"truncation": True, "split_special_tokens": unknown == UNKNOWN_WORD}
         encoded = self.tokenizer(
             documents,
-            truncation=True,
+            **settings,
             max_length=self.max_source_length,
             **({"graphs": graphs} if getattr(self.tokenizer, "edge_labels", None) else {}),
         )
-        targets = self.tokenizer(text_target=summaries, truncation=True, max_length=self.max_target_length)
+        targets = self.tokenizer(text_target=summaries, max_length=self.max_target_length, **settings)
         return {
             "document": documents,
             "summary": summaries,
@@ -128,6 +129,12 @@ class Preparation:
             "labels": targets["input_ids"],
             "length": [len(ids) for ids in encoded["input_ids"]],
         }
+
+    def _unknown_spelling(self, pairs: list[Pair]) -> str:
+        """A byte-level vocabulary can spell anything, so it gives its unknown token only by name."""
+        is_needed = any(UNKNOWN_WORD in text for pair in pairs for text in (pair.document, *pair.references))
+        is_unknown = self.tokenizer.unk_token_id in self.tokenizer.encode(UNKNOWN_WORD)
+        return UNKNOWN_WORD if is_unknown or not is_needed else self.tokenizer.unk_token or UNKNOWN_WORD
 
     def _cached(self, inputs: list[Any], compute: Callable[[], Columns]) -> Dataset:
         folder = Path(self.cache_dir or Path(datasets.config.HF_DATASETS_CACHE, "semsum"))
@@ -145,9 +152,25 @@ class Preparation:
         return Dataset.from_file(str(path))
 
 
-def _first_words(text: str, count: int) -> str:
-    spans = word_spans(text) if len(text) > count else []
-    return text[: spans[count - 1][1]] if len(spans) > count else text
+def _opening(text: str, max_tokens: int) -> str:
+    """No less than the model will read, and no more than the parser takes."""
+    runs = text.split(maxsplit=max_tokens)  # in any vocabulary, each makes a token at least
+    text = text.removesuffix(runs[-1]).rstrip() if len(runs) > max_tokens else text
+    spans = word_spans(text) if len(text) > MAX_WORDS else []
+    return text[: spans[MAX_WORDS - 1][1]] if len(spans) > MAX_WORDS else text
+
+
+def _respelled(pair: Pair, unknown: str) -> Pair:
+    if unknown == UNKNOWN_WORD:
+        return pair
+
+    def respell(texts: list[str]) -> list[str]:
+        return [text.replace(UNKNOWN_WORD, unknown) for text in texts]
+
+    document, *references = respell([pair.document, *pair.references])
+    return Pair(
+        document, references, pair.graph and Graph(respell(pair.graph.words), pair.graph.edges), pair.row
+    )
 
 
 def _describe(tokenizer: PreTrainedTokenizerBase) -> list[Any]:

@@ -2,28 +2,35 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import MISSING, fields
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import torch
 import yaml
 
+from .settings import checked_settings
+
 Recipe = dict[str, Any]
 
 
 class _RecipeLoader(yaml.SafeLoader):
-    """YAML 1.2's scalars. In PyYAML's 1.1, `1e-4` is a string and `save_strategy: no` is false."""
+    """YAML 1.2's scalars. In PyYAML's 1.1, `1e-4` is a string, `no` is false and `2031-03-01` a date."""
 
     yaml_implicit_resolvers = {
-        first: [(tag, pattern) for tag, pattern in resolvers if first not in set("yYnNoO") or "null" in tag]
+        first: [
+            (tag, pattern)
+            for tag, pattern in resolvers
+            if not tag.endswith("timestamp") and not (tag.endswith("bool") and first not in set("tTfF"))
+        ]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
 
-_RecipeLoader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"\d+[eE][-+]?\d+$"), "0123456789")
+_RecipeLoader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"\d+(\.\d*)?[eE][-+]?\d+$"), "0123456789"
+)
 
 
 def load_recipe(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Recipe:
@@ -46,37 +53,21 @@ def load_recipe(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> 
 
 def split_recipe(recipe: Recipe, *classes: type) -> list[Any]:
     """One instance of each dataclass, from the keys that it declares."""
-    check_keys(recipe, [field.name for cls in classes for field in fields(cls) if field.init], "recipe")
+    types = {field.name: field.type for cls in classes for field in fields(cls) if field.init}
+    types |= {"resume_from_checkpoint": bool | str | None}
     recipe = {**_hardware_defaults(recipe), **recipe}
     if recipe.get("bf16") == "auto":
         recipe["bf16"] = _has_fast_bfloat16(recipe["use_cpu"])
+    recipe = checked_settings(recipe, types, "the recipe")
     return [_build(cls, recipe) for cls in classes]
 
 
-def check_keys(given: Mapping[str, Any], known: Sequence[str], place: str) -> None:
-    for key in given:
-        if key not in known:
-            guesses = get_close_matches(str(key), known, n=1)
-            hint = f' Did you mean "{guesses[0]}"?' if guesses else ""
-            raise ValueError(f'{place} has an unknown key "{key}".{hint}')
-
-
 def _build(cls: type, recipe: Recipe) -> Any:
-    values = {}
-    for field in fields(cls):
-        if field.name in recipe:
-            _check_type(field.name, recipe[field.name], field.default)
-            values[field.name] = recipe[field.name]
-        elif field.init and field.default is MISSING and field.default_factory is MISSING:
+    declared = [field for field in fields(cls) if field.init]
+    for field in declared:
+        if field.name not in recipe and field.default is MISSING and field.default_factory is MISSING:
             raise ValueError(f"the recipe needs {field.name}. Add it, or pass --{field.name}.")
-    return cls(**values)
-
-
-def _check_type(key: str, value: Any, default: Any) -> None:
-    if isinstance(default, bool) and not isinstance(value, bool):
-        raise ValueError(f'{key} takes true or false, not "{value}".')
-    if isinstance(default, int | float) and not isinstance(value, int | float):
-        raise ValueError(f'{key} takes a number, not "{value}".')
+    return cls(**{field.name: recipe[field.name] for field in declared if field.name in recipe})
 
 
 def _hardware_defaults(recipe: Recipe) -> Recipe:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..evaluation import Defects, Rouge
 from ..inference.faithfulness import unsupported_names, unsupported_numbers
-from .recipe import check_keys
+from .settings import check_keys
 
 # Takes documents, summaries and each document's references. Gives a number for each summary.
 Reward = Callable[[list[str], list[str], list[list[str]]], Sequence[float]]

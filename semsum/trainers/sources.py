@@ -1,9 +1,8 @@
 """Where a recipe's training pairs come from."""
 
-import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
@@ -13,10 +12,9 @@ from ..data import read_examples, read_lines
 from ..inference.faithfulness import unsupported_numbers
 from ..tokenization.graph_formats import read_graphs
 from ..tokenization.graphs import Graph
-from .recipe import check_keys
-from .vocabulary import UNKNOWN_WORD
+from ..tokenization.words import UNKNOWN_SPELLINGS, UNKNOWN_WORD, locate_words
+from .settings import checked_settings, declared_types
 
-_UNKNOWN_SPELLINGS = re.compile(r"<unk>|\[UNK\]|(?<!\S)UNK(?!\S)")
 _MISSING = object()
 
 
@@ -24,6 +22,7 @@ class Pair(NamedTuple):
     document: str
     references: list[str]
     graph: Graph | None
+    row: int  # from 1
 
 
 @dataclass
@@ -48,20 +47,32 @@ class Source:
         kinds = [self.file, self.source_file or self.target_file, self.dataset]
         if sum(map(bool, kinds)) != 1 or bool(self.source_file) != bool(self.target_file):
             raise ValueError("a data source has either file, or source_file and target_file, or dataset.")
-        if not isinstance(self.repeat, int) or self.repeat < 1:
-            raise ValueError(f'{self.name}: repeat is a whole number of 1 or more, not "{self.repeat}".')
+        if self.repeat < 1 or (self.max_rows or 0) < 0 or not 0 <= self.fill_masks <= 1:
+            raise ValueError(f"{self.name}: repeat is 1 or more, max_rows 0 or more, and fill_masks 0 to 1.")
 
     @property
     def name(self) -> str:
         return str(self.file or self.source_file or self.dataset)
 
+    def check(self) -> None:
+        """Finds a missing file or column, and files that do not pair up, without parsing anything."""
+        is_paired = self.source_file or self.graphs
+        deque(islice(self._rows_with_graphs(), None if is_paired else 1), maxlen=0)
+        for pair in self.pairs() if self.graphs else ():
+            try:
+                locate_words(pair.graph.words if pair.graph else [], pair.document)
+            except ValueError as error:
+                raise ValueError(f"{self.graphs}, graph {pair.row}: {error}") from None
+
     def pairs(self, counts: Counter[str] | None = None) -> Iterator[Pair]:
         """The usable rows, with one spelling for unknown words. `counts` tallies what was done."""
         counts = Counter() if counts is None else counts
-        for (document, summary), graph in islice(self._rows_with_graphs(), self.max_rows):
+        for row, ((document, summary), graph) in enumerate(
+            islice(self._rows_with_graphs(), self.max_rows), 1
+        ):
             counts["rows"] += 1
             texts = [document, *([summary] if isinstance(summary, str) else summary)]
-            counts["with unknown words"] += any(map(_UNKNOWN_SPELLINGS.search, texts))
+            counts["with unknown words"] += any(map(UNKNOWN_SPELLINGS.search, texts))
             document, *references = map(_mark_unknown_words, texts)
             references = [reference for reference in references if reference]
             if not document or not references:
@@ -71,7 +82,7 @@ class Source:
             else:
                 if graph is not None:
                     graph.words = list(map(_mark_unknown_words, graph.words))
-                yield Pair(document, references, graph)
+                yield Pair(document, references, graph, row)
 
     def _rows_with_graphs(self) -> Iterator[tuple[Any, Graph | None]]:
         if self.graphs is None:
@@ -109,13 +120,12 @@ def parse_sources(given: Any, key: str, **defaults: Any) -> list[Source]:
         settings = {"file": entry} if isinstance(entry, str) else entry
         if not isinstance(settings, dict):
             raise ValueError(f'{key} holds a file\'s name, a mapping, or a list of them, not "{entry}".')
-        check_keys(settings, [field.name for field in fields(Source)], key)
-        sources.append(Source(**defaults | settings))
+        sources.append(Source(**checked_settings(defaults | settings, declared_types(Source), key)))
     return sources
 
 
 def _mark_unknown_words(text: str) -> str:
-    return _UNKNOWN_SPELLINGS.sub(UNKNOWN_WORD, text).strip()
+    return UNKNOWN_SPELLINGS.sub(UNKNOWN_WORD, text).strip()
 
 
 def _zip_evenly(left: Iterable[Any], left_name: str, right: Iterable[Any], right_name: str) -> Iterator[Any]:

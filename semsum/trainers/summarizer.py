@@ -11,17 +11,18 @@ from transformers import (
     DataCollatorForSeq2Seq,
     Seq2SeqTrainer,
     Seq2SeqTrainingArguments,
-    TrainerCallback,
     set_seed,
 )
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
+from ..evaluation.registry import choose_metrics
 from ..evaluation.trainer_metrics import make_compute_metrics
 from ..modeling.copying import IGNORED_LABEL
 from .models import ModelArguments, build_summarizer
 from .preparation import Preparation
 from .recipe import Recipe, split_recipe
 from .runs import checkpoint_to_resume, train_and_save
+from .shuffling import length_grouped_sampler
 from .sources import parse_sources
 
 
@@ -42,23 +43,10 @@ class SummarizerTrainingArguments(Seq2SeqTrainingArguments):
     encoder_learning_rate: float | None = None  # a lower rate for a pretrained sentence encoder
 
 
-class _ShuffleByEpoch(TrainerCallback):
-    """Grouping by length draws from the global generator, which a resumed run finds in another state."""
-
-    sampler: Any = None
-
-    def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        epoch = int(state.epoch or 0)
-        if self.sampler is not None and epoch:  # the first epoch starts from a freshly seeded one
-            self.sampler.generator = torch.Generator().manual_seed(hash((args.seed, epoch)))
-
-
 class SummarizerTrainer(Seq2SeqTrainer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.model_accepts_loss_kwargs = True  # so that labels are counted; `compute_loss` sees to the rest
-        self._shuffle = _ShuffleByEpoch()
-        self.add_callback(self._shuffle)
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
         is_new = self.optimizer is None
@@ -101,8 +89,8 @@ class SummarizerTrainer(Seq2SeqTrainer):
     def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
         sampler = super()._get_train_sampler(*args, **kwargs)
         if isinstance(sampler, LengthGroupedSampler):
-            self._shuffle.sampler = sampler
-            sampler.lengths = sampler.lengths[:]  # a data set's column is slow to read one row at a time
+            # A data set's column is slow to read one row at a time.
+            return length_grouped_sampler(self, sampler.lengths[:])
         return sampler
 
 
@@ -124,13 +112,14 @@ def trainer_inputs(
     validation_sources = parse_sources(
         data.validation_data or [], "validation_data", split="validation", **columns
     )
-    sources = [*train_sources, *validation_sources]
-    for source in sources:
-        next(source.pairs(), None)  # a missing file or column should not wait for the parser
+    # A mistake should not wait for the parser.
+    choose_metrics(None, data.protocol, True)
+    for source in [*train_sources, *validation_sources]:
+        source.check()
 
     set_seed(arguments.seed)
     model, tokenizer = build_summarizer(
-        model_arguments, train_sources, validation_sources, data.max_source_length
+        model_arguments, train_sources, validation_sources, data.max_source_length, data.max_target_length
     )
     if arguments.use_cpu:
         model.set_attn_implementation("eager")  # the fused kernel's backward pass is very slow on a CPU

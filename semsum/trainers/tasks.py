@@ -17,7 +17,7 @@ TASKS: dict[str, Callable[[Recipe], dict[str, Any]]] = {
 
 def train(recipe: Recipe) -> dict[str, Any]:
     """Runs a recipe from `load_recipe`, saves the model in its `output_dir`, and returns the metrics."""
-    task = recipe.get("task", "summarizer")
+    task = str(recipe.get("task", "summarizer"))
     if task not in TASKS:
         raise ValueError(f'unknown task "{task}" (known: {", ".join(TASKS)}).')
     return TASKS[task]({key: value for key, value in recipe.items() if key != "task"})

@@ -9,12 +9,9 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_toke
 from torch import Tensor
 from transformers import AutoTokenizer
 
-from ..tokenization.words import BRACKET_ESCAPES
+from ..tokenization.words import BRACKET_ESCAPES, UNKNOWN_WORD
 
 SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "bos_token": "[CLS]", "eos_token": "[SEP]"}
-
-# What corpora write as UNK or <unk>: the printer's mark for a missing character, in no vocabulary here.
-UNKNOWN_WORD = "〓"
 
 _CONTINUES = "@@"  # BERT's "##" would be mistaken for Gigaword's masked digits
 _INNER_MARKS = "-.,'/&:"

@@ -3,7 +3,13 @@ import pickle
 import pytest
 import torch
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
-from transformers import AutoTokenizer, DataCollatorForSeq2Seq, TokenizersBackend
+from transformers import (
+    AutoTokenizer,
+    DataCollatorForSeq2Seq,
+    T5Tokenizer,
+    TokenizersBackend,
+    default_data_collator,
+)
 
 import semsum
 from semsum import SemSumTokenizer
@@ -34,6 +40,23 @@ def test_edges_sit_on_each_words_first_token(tokenizer):
     expected = [("hir", "ARG1", "Qui"), ("hir", "ARG2", "Zoë")]
     assert relations(tokenizer, TEXT, graphs=GRAPH) == expected
     assert relations(tokenizer, TEXT) == expected
+
+
+def test_a_wrapped_unigram_vocabulary_cannot_spell_its_end_token():
+    pieces = ["<pad>", "</s>", "<unk>", "▁", "/", "s", ">"]
+    t5 = T5Tokenizer(vocab=[(piece, -1.0) for piece in pieces], extra_ids=0)
+    assert SemSumTokenizer.from_tokenizer(t5)("s </s> s")["input_ids"].count(t5.eos_token_id) == 1
+
+
+def test_rows_padded_to_a_length_can_be_stacked(tokenizer):
+    rows = [tokenizer(text, padding="max_length", max_length=16) for text in (TEXT, LONGER, "")]
+    assert default_data_collator(rows)["edges"].shape == (3, 32, 3)
+
+
+def test_graphs_may_come_from_a_generator_and_texts_in_pairs(tokenizer):
+    expected = tokenizer([TEXT])["edges"]
+    assert tokenizer([TEXT], graphs=iter([GRAPH]))["edges"] == expected
+    assert tokenizer([(TEXT, LONGER)])["edges"] == expected
 
 
 def test_a_wrapped_vocabulary_with_a_start_token():
@@ -115,7 +138,7 @@ def test_a_control_tokens_name_is_text(tokenizer):
 
 def test_a_saved_or_pickled_tokenizer_is_the_same(tokenizer, tmp_path):
     tokenizer.save_pretrained(tmp_path)
-    assert "sibling_parser" not in (tmp_path / "tokenizer_config.json").read_text()
+    assert "bundled_parser" not in (tmp_path / "tokenizer_config.json").read_text()
     for copy in (AutoTokenizer.from_pretrained(tmp_path), pickle.loads(pickle.dumps(tokenizer))):
         assert type(copy) is SemSumTokenizer
         assert copy([TEXT, "a [SEP]"]) == tokenizer([TEXT, "a [SEP]"])

@@ -6,9 +6,11 @@ from random import Random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import AutoTokenizer
+from tokenizers import pre_tokenizers
+from transformers import AutoTokenizer, BartTokenizer
 
 import semsum
+from semsum import SemSumTokenizer
 from semsum.tokenization.dm_parser import DMParser
 from semsum.trainers import preparation
 from semsum.trainers.masks import fill_masks
@@ -64,6 +66,16 @@ def test_empty_sides_and_unknown_words_are_counted(prepare, tokenizer, tmp_path,
     assert "4 rows, 1 with unknown words, 2 skipped for an empty side" in capsys.readouterr().err
     assert len(dataset) == 2
     assert dataset[0]["input_ids"][0] == dataset[0]["labels"][0] == tokenizer.unk_token_id
+
+
+def test_a_byte_level_vocabulary_also_gets_its_unknown_token(tmp_path):
+    alphabet = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    bart = BartTokenizer(vocab={piece: index for index, piece in enumerate(alphabet)}, merges=[])
+    tokenizer = SemSumTokenizer.from_tokenizer(bart, parser=semsum.checkpoint("dm-parser"))
+    source = Source(file=write_rows(tmp_path / "a.jsonl", [("Police held UNK, a farmer.", "<unk> held")]))
+    [row] = Preparation(tokenizer, 40, 20, tmp_path).prepare([source], for_training=True)
+    assert row["input_ids"].count(bart.unk_token_id) == row["labels"].count(bart.unk_token_id) == 1
+    assert row["edges"]
 
 
 def test_pairs_that_would_teach_invented_numbers_can_be_dropped(tmp_path):

@@ -1,5 +1,6 @@
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -63,15 +64,11 @@ def tiny_bert(pairs, tmp_path):
 
 
 def test_the_command_trains_a_model_that_summarizes(tiny_recipe, pairs_csv, capsys):
-    overrides = ["--max_steps", "200", "--learning_rate", "0.004", "--validation_data", pairs_csv, "--predict_with_generate"]
-    overrides += [
-        "--train_sampling_strategy",
-        "group_by_length",
-        "--eval_strategy",
-        "steps",
-        "--eval_steps",
-        "150",
-    ]
+    settings = (
+        "--max_steps 200 --model_config.backbone_config.init_std 0.15 --predict_with_generate "
+        "--train_sampling_strategy group_by_length --eval_strategy steps --eval_steps 150"
+    )
+    overrides = [*settings.split(), "--validation_data", pairs_csv]
     assert main(["train", str(tiny_recipe), *overrides]) == 0
     assert json.loads(capsys.readouterr().out)["eval_rouge1"] > 90
     assert "max_length" not in json.loads((tiny_recipe.parent / "run/generation_config.json").read_text())
@@ -113,6 +110,24 @@ def test_the_users_own_graphs_and_labels(tiny_recipe, run_recipe, pairs, pairs_c
         tokenizer(pairs[0][0])
 
 
+def test_values_are_read_as_their_keys_declare(tiny_recipe, monkeypatch):
+    monkeypatch.chdir(tiny_recipe.parent)
+    overrides = [
+        "--output_dir",
+        "2031",
+        "--max_steps",
+        "1e0",
+        "--model_config.use_copy",
+        "no",
+        "--generation",
+        "{}",
+    ]
+    assert main(["train", str(tiny_recipe), *overrides]) == 0
+    model = AutoModel.from_pretrained("2031")
+    assert model.copy_head is None
+    assert model.generation_config.max_new_tokens == 48  # max_target_length, not the library's 20
+
+
 def test_a_warm_start_begins_as_the_pretrained_encoder(tiny_recipe, run_recipe, tiny_bert):
     config = {"graph_hidden_size": 8, "backbone_config": {"decoder_layers": 1}}
     _, folder = run_recipe(
@@ -136,7 +151,7 @@ def test_a_warm_start_begins_as_the_pretrained_encoder(tiny_recipe, run_recipe, 
 
 
 def test_a_pretrained_backbone(tiny_recipe, run_recipe, tmp_path):
-    tokenizer = AutoTokenizer.from_pretrained(semsum.DEFAULT_MODEL, edge_labels=[], sibling_parser=None)
+    tokenizer = AutoTokenizer.from_pretrained(semsum.DEFAULT_MODEL, edge_labels=[], bundled_parser=None)
     tokenizer.save_pretrained(tmp_path / "t5")
     config = T5Config(
         vocab_size=len(tokenizer), d_model=16, d_kv=8, d_ff=16, num_layers=1, num_heads=2, eos_token_id=3
@@ -185,14 +200,14 @@ def test_the_finetuning_recipe(recipes, pairs_csv, tmp_path):
                 str(recipes / "finetune.yaml"),
                 *overrides,
                 "--learning_rate",
-                "1e-3",
+                "5e-4",
                 "--num_train_epochs",
-                "5",
+                "8",
             ]
         )
         == 0
     )
-    assert headline(tmp_path / "run", "Acme opened a mill on Monday .") == "acme opens mill"
+    assert headline(tmp_path / "run", "Corvid sold a mine on Monday .") == "corvid sells mine"
 
 
 def test_the_papers_recipe(recipes, pairs, tmp_path, monkeypatch):
@@ -213,10 +228,11 @@ def test_the_papers_recipe(recipes, pairs, tmp_path, monkeypatch):
     assert np.isfinite(train(recipe | {"num_train_epochs": 2})["eval_loss"])
 
 
-def test_the_parsers_recipe(recipes, pairs, tiny_bert, tmp_path, monkeypatch, run_recipe):
+def test_the_parsers_recipe(recipes, pairs, pairs_csv, tiny_bert, tmp_path, monkeypatch, run_recipe):
     monkeypatch.setenv("SEMSUM_DATA", "unused")
     write_graphs(tmp_path / "own.sdp", pairs, "agent")
-    metrics, folder = run_recipe(
+    run = partial(
+        run_recipe,
         recipes / "dm-parser.yaml",
         output_dir=str(tmp_path / "run"),
         train_data=str(tmp_path / "own.sdp"),
@@ -229,14 +245,25 @@ def test_the_parsers_recipe(recipes, pairs, tiny_bert, tmp_path, monkeypatch, ru
             "edge_size": 16,
             "label_size": 8,
         },
-        num_train_epochs=60,
+        num_train_epochs=20,
+        per_device_train_batch_size=8,
         learning_rate=0.02,
         warmup_steps=0,
         eval_strategy="no",
-        save_strategy="no",
+        save_strategy="steps",
+        save_steps=25,
     )
+    metrics, folder = run()
     assert metrics["eval_f1"] == 100
+    _, resumed = run(
+        output_dir=str(tmp_path / "resumed"), resume_from_checkpoint=str(folder / "checkpoint-50")
+    )
+    torch.testing.assert_close(weights(resumed), weights(folder), atol=0, rtol=0)
     assert DMParser(folder).parse([pairs[0][0]]) == [next(read_graphs(tmp_path / "own.sdp"))]
+
+    own = {"train_data": pairs_csv, "parser": str(folder), "cache_dir": str(tmp_path), "max_steps": 1}
+    _, tuned = run_recipe(recipes / "finetune.yaml", output_dir=str(tmp_path / "tuned"), **own)
+    assert AutoTokenizer.from_pretrained(tuned).parser.files == DMParser(folder).files
 
 
 @pytest.mark.slow
