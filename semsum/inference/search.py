@@ -73,9 +73,13 @@ class Search:
         return [(each * self.count)[: self.count] for each in results] if self.samples else results
 
     def score(self, source: Source, ids: list[int]) -> float:
-        """The log-probability over length ** length_penalty, as beam search ranks."""
+        """The log-probability, with the penalties for length and repetition by which beam search ranks."""
         log_probabilities = self.read(source, ids).logits[0].float().log_softmax(-1)  # (steps, vocabulary)
-        total = log_probabilities[range(len(ids)), ids].sum().item()
+        repeat_cost = self._setting("repetition_penalty") or 1
+        total = sum(
+            log_probability * (repeat_cost if ids[step] in (self.start_id, *ids[:step]) else 1)
+            for step, log_probability in enumerate(log_probabilities[range(len(ids)), ids].tolist())
+        )
         penalty = self._setting("length_penalty")
         return total / len(ids) ** (1 if penalty is None else penalty)
 

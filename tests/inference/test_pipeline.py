@@ -157,7 +157,7 @@ def test_candidates_are_distinct_and_ranked(summarizer):
 
 
 def test_unguarded_tokens_and_scores_are_those_of_generate(summarizer):
-    options = {"num_beams": 3, "no_repeat_ngram_size": 1, "min_length": 14}
+    options = {"num_beams": 3, "no_repeat_ngram_size": 2, "min_length": 14}
     inputs = summarizer.tokenizer([BANK], return_tensors="pt")
     expected = summarizer.model.generate(
         **inputs, **options, return_dict_in_generate=True, output_scores=True
