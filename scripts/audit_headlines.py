@@ -13,7 +13,7 @@ from semsum.inference import SummarizationPipeline, load_summarizer
 from semsum.inference.faithfulness import unsupported_names, unsupported_numbers
 
 CORPORA = ("ag-bbc", "google-compression", "reuters-companies", "reuters-1987", "gigaword")
-ORIGINS = ("runner-up", "steered", "extracted")
+ORIGINS = ("mended", "runner-up", "steered", "extracted")
 
 
 def faults(document: str, headline: str) -> dict[str, bool]:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from ..tokenization.words import word_spans
+from .mending import mend_names
 from .pipeline import SummarizationPipeline
 from .search import Headline, Search, attended_positions
 from .source import Source
@@ -99,6 +100,10 @@ def _headline_words(source: Source, spans: list[Span], headline: Headline, outpu
             places = [unit.source for unit in units if unit.source and any(map(str.isalnum, unit.text))]
             origins = sorted({word for place in places for word in _overlapping(spans, place)})
             words.append(HeadlineWord(text, sum(shares[step] for step in written) / len(written), origins))
+    if headline.origin == "mended":
+        for word in words:
+            word.text = mend_names(source.lead, word.text).rstrip(":")
+        words = [word for word in words if word.text.lower() in headline.text.lower()]
     if words and headline.text.lower().startswith(words[0].text.lower()):
         words[0].text = headline.text[: len(words[0].text)]
     return words

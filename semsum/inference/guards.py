@@ -176,5 +176,5 @@ def _compound_names(source: str) -> dict[str, list[str]]:
         compound = re.sub(r"['’][sS]$", "", compound)
         parts = _WORD.findall(compound)
         if len(parts) > 1 and all(part.istitle() for part in parts):
-            names[fold(compound)] = [fold(part) for part in parts if len(part) > 1]
+            names[fold(compound)] = [fold(part) for part in parts]
     return names

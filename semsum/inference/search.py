@@ -8,6 +8,7 @@ import torch
 from transformers import LogitsProcessorList, PreTrainedModel
 
 from .extraction import PIECE, extract
+from .mending import mend_names
 from .source import Source
 from .steering import Steering
 from .words import fold
@@ -20,7 +21,7 @@ _MAX_WORDS_TO_KEEP = 4
 
 @dataclass
 class Headline:
-    """`origin` is "model" (its first choice), "runner-up", "steered" or "extracted".
+    """`origin` is "model" (its first choice), "runner-up", "mended", "steered" or "extracted".
 
     `turned_down` are the faults of the model's first choice. `ids` end with the end token.
     """
@@ -62,8 +63,11 @@ class Search:
                     text = self._spell(source, ids)
                     faults = source.guards.faults(text, own_words=source not in copying)
                     turned_down.setdefault(source, faults)
+                    origin = "steered" if is_steered else "runner-up" if rank else "model"
+                    if "name" in faults:
+                        text, origin = mend_names(source.lead, text), "mended"
+                        faults = source.guards.faults(text, own_words=source not in copying)
                     if not faults and self._is_new(text, found[source]):
-                        origin = "steered" if is_steered else "runner-up" if rank else "model"
                         found[source].append(Headline(text, ids, origin, turned_down[source]))
             wanting = [source for source in wanting if len(found[source]) < self.count]
         results = [

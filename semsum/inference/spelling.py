@@ -63,6 +63,8 @@ class Speller:
                 text = self._spelling(place) if self.is_uncased else self._source_text(place)
                 if index and places[index - 1] == place - 1:
                     has_space = self._units[place - 1].end < self._units[place].start
+                elif decoded[: unit.start].endswith("'") and len(text) == 1:
+                    text = text.lower()  # the end of "won't", not the source's "T"
             elif UNKNOWN in text:
                 continue
             elif self.is_uncased:

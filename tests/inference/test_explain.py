@@ -27,7 +27,10 @@ class Page(HTMLParser):
 def test_the_explained_headline_is_the_pipelines(summarizer):
     explanation = explain(summarizer, f"OSLO (Wire) - {JOBS} Unions objected.")
     assert [{"summary_text": explanation.headline.text}] == summarizer(JOBS)
-    assert [word.text for word in explanation.headline_words] == explanation.headline.text.split()
+    assert (
+        " ".join(word.text for word in explanation.headline_words).split()
+        == explanation.headline.text.split()
+    )
 
 
 def test_a_rare_name_is_shown_as_copied_from_its_place(summarizer):

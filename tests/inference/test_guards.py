@@ -2,6 +2,7 @@ import pytest
 
 from semsum.inference.extraction import extract
 from semsum.inference.guards import Guards, Limits
+from semsum.inference.mending import mend_names
 from semsum.inference.relations import Relation, Relations
 
 COUNCIL = "The council did not approve the new stadium on Monday, officials in Leeds said."
@@ -96,3 +97,16 @@ def test_faults_that_the_graph_shows(headline, expected):
     ]
     relations = [Relation(source.index(head), label, source.index(tail)) for head, label, tail in edges]
     assert Guards(source, Limits(), relations=Relations(source, relations)).faults(headline) == expected
+
+
+@pytest.mark.parametrize(
+    ("headline", "expected"),
+    [
+        ("Quillfeath's mill goes to RBS: WSJ", "Quillfeather's mill goes to Royal Bank of Scotland"),
+        ("U.S. mill sold", "United States mill sold"),
+        ("Mill sold in China", "Mill sold in China"),
+    ],
+)
+def test_a_name_is_mended_only_where_it_is_plain_what_was_meant(headline, expected):
+    source = "Quillfeather sold a Chinese mill in the United States to Royal Bank of Scotland Group."
+    assert mend_names(source, headline) == expected
