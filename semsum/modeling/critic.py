@@ -21,9 +21,9 @@ class SummaryCritic(nn.Module):
     def forward(self, source: Tensor, summary: Tensor, summary_mask: Tensor) -> Tensor:
         """(batch, 2) logits, for a (batch, source_size) source and a (batch, length, embedding) summary."""
         _, summary_state = self.reader(_standardized(summary), summary_mask)
-        combined = (
-            self.from_source(_standardized(source)) + self.from_summary(summary_state)
-        ).tanh()  # eq. 13
+        # At unit length. Both classes share the source, so its weights drift, and would saturate the tanh.
+        source = _standardized(source) * source.shape[-1] ** -0.5
+        combined = (self.from_source(source) + self.from_summary(summary_state)).tanh()  # eq. 13
         return self.classifier(combined).float()  # eq. 14
 
 
