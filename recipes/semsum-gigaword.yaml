@@ -32,6 +32,8 @@ generation:
   num_beams: 4
   max_new_tokens: 32
   no_repeat_ngram_size: 3
+  repetition_penalty: 2.5
+  length_penalty: 1.2
 
 num_train_epochs: 1
 per_device_train_batch_size: 48
