@@ -64,6 +64,11 @@ class SummarizerTrainer(Seq2SeqTrainer):
         """Rows keep their order, as the references do. The library would group them by length."""
         return None
 
+    def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
+        """Processes repeat rows to fill their last batches, and `Seq2SeqTrainer` would keep the repeats."""
+        self.gather_function = self.accelerator.gather_for_metrics
+        return super().evaluation_loop(*args, **kwargs)
+
     def prediction_step(self, *args: Any, **kwargs: Any) -> Any:
         """The library writes its defaults, such as a length of 20, into the model's generation config."""
         generation_config = deepcopy(self.model.generation_config)
