@@ -132,4 +132,6 @@ def _key(unit: str) -> str:
 
 
 def _usual_case(word: str) -> str:
+    if len(word) == 1:  # the end of "can't" is not the "T" of "T-Mobile"
+        return word
     return word.upper() if re.fullmatch(INITIALS, word) else lexicon().get(word, word)

@@ -25,6 +25,7 @@ def spell(source, decoded, unknown=(), attended=()):
             "eBay sells iPhone at AT&T",
         ),
         ("北京市政府宣布修建地铁。", "北 京 修 建 地 铁", "北京修建地铁"),
+        ("The mayor is unable to come.", "mayor can't come", "Mayor can't come"),
         ("Talks with the U.S. broke down.", "us walks out of talks", "U.S. walks out of talks"),
         ("Mills in the US will close.", "mills to close in u.s.", "Mills to close in US"),
         (
