@@ -28,7 +28,7 @@ _SCALES = {
     "trillion": r"trillion\b|trln\b|tn\b",
 }
 _SCALE = re.compile(r"[ -]?(?:" + "|".join(f"(?P<{name}>{form})" for name, form in _SCALES.items()) + ")")
-_CURRENCIES = {"$": r"\$|dollar|dlr|usd", "£": r"£|pound|stg|gbp", "€": r"€|eur", "¥": r"¥|yen|yuan"}
+CURRENCIES = {"$": r"\$|dollar|dlr|usd", "£": r"£|pound|stg|gbp", "€": r"€|eur", "¥": r"¥|yen|yuan"}
 _DIGITS = r"(?:(?<![\w.])\.)?[\d#]+(?:[.,:/][\d#]+)*"
 _NUMBER = re.compile(
     rf"(?P<currency>[$£€¥] ?)?(?P<value>{_DIGITS}(?:[-–]{_DIGITS})*|\b(?:{'|'.join(_SPELLED)}|{_VAGUE})\b)"
@@ -119,4 +119,4 @@ def _supports(stated: _Number, number: _Number, source: str) -> bool:
         return False
     if number.currency and stated.currency:
         return number.currency == stated.currency
-    return not number.currency or bool(re.search(_CURRENCIES[number.currency], source))
+    return not number.currency or bool(re.search(CURRENCIES[number.currency], source))

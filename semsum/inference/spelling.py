@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .faithfulness import CURRENCIES
 from .words import CJK, FUNCTION_WORDS, INITIALS, has_sentence_case, is_ordinary, lexicon, word_key
 
 Span = tuple[int, int]
@@ -65,6 +66,7 @@ class Speller:
                     has_space = self._units[place - 1].end < self._units[place].start
                 elif decoded[: unit.start].endswith("'") and len(text) == 1:
                     text = text.lower()  # the end of "won't", not the source's "T"
+                text = self._lost_currency_sign(unit, decoded) + text
             elif UNKNOWN in text:
                 continue
             elif self.is_uncased:
@@ -98,6 +100,16 @@ class Speller:
                 options = [max(options, key=lambda place: merit(index, place))]
             places.append(options[0] if options else None)
         return places
+
+    def _lost_currency_sign(self, unit: Unit, decoded: str) -> str:
+        """The "£" that the source always puts before this number, if the headline names no such currency."""
+        before = {self.source[: self._units[place].start][-1:] for place in self._places[unit.key]}
+        sign = before.pop()
+        if before or sign not in CURRENCIES or not unit.key[0].isdigit():
+            return ""
+        # Part of a longer number, or after a sign or its code.
+        is_inside = re.search(r"(?:[^\s(]|[$£€¥] )$", decoded[: unit.start])
+        return "" if is_inside or re.search(CURRENCIES[sign], decoded.lower()) else sign
 
     def _source_text(self, place: int) -> str:
         return self.source[self._units[place].start : self._units[place].end]
