@@ -65,10 +65,10 @@ def tiny_bert(pairs, tmp_path):
 
 def test_the_command_trains_a_model_that_summarizes(tiny_recipe, pairs_csv, capsys):
     settings = (
-        "--max_steps 200 --model_config.backbone_config.init_std 0.15 --predict_with_generate "
-        "--train_sampling_strategy group_by_length --eval_strategy steps --eval_steps 150"
+        "--max_steps 300 --learning_rate 3e-3 --model_config.backbone_config.init_std 0.2 "
+        "--train_sampling_strategy group_by_length --eval_strategy steps --eval_steps 200"
     )
-    overrides = [*settings.split(), "--validation_data", pairs_csv]
+    overrides = [*settings.split(), *NO_DROPOUT, "--predict_with_generate", "--validation_data", pairs_csv]
     assert main(["train", str(tiny_recipe), *overrides]) == 0
     assert json.loads(capsys.readouterr().out)["eval_rouge1"] > 90
     assert "max_length" not in json.loads((tiny_recipe.parent / "run/generation_config.json").read_text())
