@@ -44,13 +44,16 @@ class Speller:
     def __post_init__(self) -> None:
         seen = list(self.source)
         for start, end in self.unknown_spans:
-            seen[start:end] = [char if char == " " else UNKNOWN for char in self.source[start:end]]
+            # A currency sign stays apart from its number, which the model may copy without it.
+            seen[start:end] = [
+                char if char in (" ", *CURRENCIES) else UNKNOWN for char in self.source[start:end]
+            ]
         self._units = _units("".join(seen))
         self._places = defaultdict(list)
         for index, unit in enumerate(self._units):
             self._places[unit.key].append(index)
         self._is_lower_case = self.source.replace(_GIGAWORD_UNKNOWN, "").islower()
-        self._has_sentence_case = has_sentence_case(self.source)
+        self._has_sentence_case = has_sentence_case(self.source, min_letters=3)
 
     def restore(self, decoded: str, attended: Sequence[Span] = ()) -> list[Restored]:
         """`attended` is the most attended source token for each character, if that is known."""

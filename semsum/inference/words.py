@@ -51,12 +51,13 @@ def is_ordinary(word: str) -> bool:
     return (lexicon().get(word) or lexicon().get(word.removesuffix("s"), "")).islower()
 
 
-def has_sentence_case(text: str) -> bool:
+def has_sentence_case(text: str, min_letters: int = 5) -> bool:
     """Whether capitals mark names here, unlike in lower-cased text, ALL CAPS and Title Case."""
     if text.islower() or text.isupper():
         return False
-    # Title Case leaves short words such as "with" alone.
-    ordinary = [word for word in word_parts(text)[1:] if len(word) > 4 and is_ordinary(word)]
+    # Title Case leaves short function words such as "with" alone.
+    words = [word for word in word_parts(text)[1:] if len(word) > 4 or word.lower() not in FUNCTION_WORDS]
+    ordinary = [word for word in words if len(word) >= min_letters and is_ordinary(word)]
     return 4 * sum(word.islower() for word in ordinary) >= len(ordinary)
 
 

@@ -28,6 +28,7 @@ def spell(source, decoded, unknown=(), attended=()):
         ("Acme made a £2.5bn bid.", "acme in £ 2.5bn bid", "Acme in £2.5bn bid"),
         ("Acme made a €30 million bid.", "acme bids 30 million euros", "Acme bids 30 million euros"),
         ("A $5 fee hit 5 towns.", "fee hits 5", "Fee hits 5"),
+        ("Acme Robotics will cut 40 jobs.", "acme robotics to cut jobs", "Acme Robotics to cut jobs"),
         ("北京市政府宣布修建地铁。", "北 京 修 建 地 铁", "北京修建地铁"),
         ("The mayor is unable to come.", "mayor can't come", "Mayor can't come"),
         ("Talks with the U.S. broke down.", "us walks out of talks", "U.S. walks out of talks"),
@@ -90,3 +91,8 @@ def test_copied_names_come_back_unchanged(names):
     plain = str.maketrans("åéëã", "aeea")
     name = " ".join(names)
     assert spell(f"Yesterday {name} resigned.", f"{name.lower().translate(plain)} quits") == f"{name} quits"
+
+
+@pytest.mark.parametrize("decoded", ["acme in 9bn bid", f"acme in {UNKNOWN} 9bn bid"])
+def test_a_currency_sign_outside_the_vocabulary_is_kept(decoded):
+    assert spell("Acme made a £9bn bid.", decoded, unknown=["£"]) == "Acme in £9bn bid"
