@@ -13,6 +13,7 @@ from torch.optim.lr_scheduler import LambdaLR
 from transformers import DataCollatorForSeq2Seq, TrainerCallback, TrainerControl
 from transformers.utils import logging
 
+from ..evaluation.trainer_metrics import make_compute_metrics
 from ..modeling.critic import SummaryCritic
 from .actor_critic_arguments import ADADELTA, ActorCriticTrainingArguments
 from .models import ModelArguments
@@ -47,6 +48,10 @@ class ActorCriticTrainer(SummarizerTrainer):
     ) -> None:
         super().__init__(*args, **kwargs)
         self._check_setup()
+        if self.args.predict_with_generate and self.compute_metrics is None:
+            self.compute_metrics: Callable[[Any], dict[str, float]] | None = make_compute_metrics(
+                self.processing_class
+            )
         self.rewards = choose_rewards(self.args.rewards, reward_functions or {})
         self.critic = self._new_critic() if CRITIC in self.args.rewards else None
         if self.model.name_or_path:
@@ -264,11 +269,19 @@ class _Turns(TrainerCallback):
         ends_epoch = state.epoch.is_integer() or state.global_step == state.max_steps
         is_evaluated_anyway = args.eval_strategy == "epoch" and ends_epoch
         if args.load_best_model_at_end and is_candidate and not is_evaluated_anyway:
-            control.should_evaluate = control.should_save = True
+            control.should_evaluate = True
+        if args.load_best_model_at_end and control.should_evaluate:
+            control.should_save = True  # a best score without its checkpoint would block every later one
+        if state.global_step == state.max_steps and args.logging_strategy != "no":
+            control.should_log = True
 
 
 def train_actor_critic(recipe: Recipe) -> dict[str, Any]:
-    defaults = _VALIDATING if recipe.get("validation_data") else {}
+    defaults: Recipe = {}
+    if recipe.get("validation_data"):
+        interval = recipe.get("eval_steps") or recipe.get("save_steps")
+        by_steps = {"eval_strategy": "steps", "eval_steps": interval, "save_steps": interval}
+        defaults = _VALIDATING | (by_steps if interval else {})
     model_arguments, data, arguments = split_recipe(
         defaults | recipe, ModelArguments, DataArguments, ActorCriticTrainingArguments
     )

@@ -94,6 +94,8 @@ class ActorCriticTrainingArguments(SummarizerTrainingArguments):
         evaluates = self.eval_strategy != "no"
         if self.save_strategy is None:
             self.save_strategy = self.eval_strategy if evaluates else "steps"
+            if self.eval_strategy == "steps":
+                self.save_steps: float = self.eval_steps or self.logging_steps
         if self.load_best_model_at_end is None:
             self.load_best_model_at_end = evaluates and self.save_strategy != "no"
         if self.load_best_model_at_end and self.predict_with_generate:

@@ -60,6 +60,11 @@ class SummarizerTrainer(Seq2SeqTrainer):
                 optimizer.add_param_group(group | {"params": moved, "lr": self.args.encoder_learning_rate})
         return optimizer
 
+    def _issue_warnings_after_load(self, load_result: Any) -> None:
+        """A checkpoint holds a tied weight once, so its other names are not missing."""
+        missing = [key for key in load_result.missing_keys if key not in self.model.all_tied_weights_keys]
+        super()._issue_warnings_after_load(load_result._replace(missing_keys=missing))
+
     def _get_eval_sampler(self, eval_dataset: Any) -> None:
         """Rows keep their order, as the references do. The library would group them by length."""
         return None

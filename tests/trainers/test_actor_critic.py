@@ -366,3 +366,26 @@ def test_a_saved_run_hands_on_its_critic(make_trainer, tmp_path):
 def test_a_bad_setting_is_named(make_trainer, settings, cause):
     with pytest.raises(ValueError, match=cause):
         make_trainer(**settings).train()
+
+
+def test_the_best_evaluation_is_kept_when_it_falls_between_saves(make_trainer, tmp_path):
+    intervals = {"eval_strategy": "steps", "eval_steps": 1, "save_strategy": "steps", "save_steps": 100}
+    trainer = make_trainer(**intervals, max_steps=4, likelihood_epochs=0, load_best_model_at_end=True)
+    scores = iter([1.0, 2.0, 9.0, 3.0, 4.0])
+    trainer.args.metric_for_best_model, trainer.args.greater_is_better = "score", True
+    trainer.compute_metrics = lambda _: {"score": next(scores)}
+    trainer.train()
+    assert trainer.state.best_model_checkpoint.endswith("checkpoint-2")
+
+
+def test_a_short_run_logs_its_rewards_and_scores_by_rouge(make_trainer):
+    trainer = make_trainer(max_steps=2, likelihood_epochs=0, logging_steps=500, predict_with_generate=True)
+    trainer = ActorCriticTrainer(
+        trainer.model,
+        trainer.args,
+        train_dataset=trainer.train_dataset,
+        processing_class=trainer.processing_class,
+    )
+    trainer.train()
+    assert any("reward" in entry for entry in trainer.state.log_history)
+    assert "eval_rougeL" in trainer.evaluate(trainer.train_dataset)
