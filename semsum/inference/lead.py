@@ -5,6 +5,7 @@ import unicodedata
 
 import sentencex
 
+from ..tokenization.words import BRACKET_ESCAPES
 from .words import is_ordinary, lexicon, word_parts
 
 MAX_LEAD_WORDS = 100
@@ -15,8 +16,7 @@ _MAX_HEADING_WORDS = 20
 # A shorter opening, such as "It was over.", is read together with what follows.
 _MIN_LEAD_WORDS = 6
 
-_TREEBANK = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
-_TREEBANK_TOKEN = re.compile("|".join(_TREEBANK), re.I)
+_TREEBANK_TOKEN = re.compile("|".join(BRACKET_ESCAPES), re.I)
 _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ud800-\udfff\ufeff]"
 )
@@ -45,7 +45,7 @@ _DATELINE = re.compile(
 def clean(text: str) -> str:
     """The text on one line, without invisible characters or the Penn Treebank's escapes."""
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
-    return " ".join(_TREEBANK_TOKEN.sub(lambda token: _TREEBANK[token[0].lower()], text).split())
+    return " ".join(_TREEBANK_TOKEN.sub(lambda token: BRACKET_ESCAPES[token[0].lower()], text).split())
 
 
 def find_lead(document: str) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 
 from transformers import (
     AutoConfig,
-    AutoModel,
     AutoTokenizer,
     GenerationConfig,
     PreTrainedModel,
@@ -29,8 +28,7 @@ from .vocabulary import (
     count_characters,
     count_words,
     cut_wordpiece,
-    pretrained_rows,
-    reduce_embeddings,
+    reduced_embeddings,
 )
 from .warm_start import bart_settings, load_bert_encoder
 
@@ -183,10 +181,8 @@ def _new_acabs(
     config = ACAbsConfig(**settings)
     model = ACAbsForConditionalGeneration(config)
     if arguments.embeddings_from:
-        pretrained = AutoModel.from_pretrained(arguments.embeddings_from).get_input_embeddings().weight
-        rows = pretrained_rows(tokenizer.backend_tokenizer, arguments.embeddings_from)
         model.get_input_embeddings().weight.data.copy_(
-            reduce_embeddings(pretrained[rows], config.embedding_size)
+            reduced_embeddings(tokenizer.backend_tokenizer, arguments.embeddings_from, config.embedding_size)
         )
     return model, tokenizer
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import AutoModel, Seq2SeqTrainingArguments, TokenizersBackend, Trainer, set_seed
+from transformers import Seq2SeqTrainingArguments, TokenizersBackend, Trainer, set_seed
 from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import EvalLoopOutput
 
@@ -19,7 +19,7 @@ from .recipe import Recipe, split_recipe
 from .runs import checkpoint_to_resume, train_and_save
 from .settings import checked_settings, declared_types
 from .shuffling import length_grouped_sampler
-from .vocabulary import SPECIAL_TOKENS, cut_wordpiece, pretrained_rows, reduce_embeddings
+from .vocabulary import SPECIAL_TOKENS, cut_wordpiece, reduced_embeddings
 
 
 @dataclass
@@ -93,9 +93,9 @@ def train_parser(recipe: Recipe) -> dict[str, Any]:
     config = DMParserConfig(**settings)
     set_seed(training_arguments.seed)
     model = DMParserModel(config)
-    pretrained = AutoModel.from_pretrained(arguments.embeddings_from).get_input_embeddings().weight
-    rows = pretrained_rows(vocabulary, arguments.embeddings_from)
-    model.embeddings.weight.data = reduce_embeddings(pretrained[rows], config.embedding_size)
+    model.embeddings.weight.data = reduced_embeddings(
+        vocabulary, arguments.embeddings_from, config.embedding_size
+    )
 
     trainer = ParserTrainer(
         model=model,

@@ -7,7 +7,7 @@ from itertools import islice
 import torch
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from torch import Tensor
-from transformers import AutoTokenizer
+from transformers import AutoModel, AutoTokenizer
 
 from ..tokenization.words import BRACKET_ESCAPES, UNKNOWN_WORD
 
@@ -77,9 +77,11 @@ def pretrained_rows(tokenizer: Tokenizer, pretrained: str) -> Tensor:
     return torch.tensor(list(map(row, _tokens(tokenizer))))
 
 
-def reduce_embeddings(embeddings: Tensor, size: int) -> Tensor:
-    """The `size` principal components, scaled to a standard deviation of 1."""
-    centred = embeddings.detach() - embeddings.detach().mean(0)
+def reduced_embeddings(tokenizer: Tokenizer, pretrained: str, size: int) -> Tensor:
+    """The pieces' pretrained embeddings, as `size` principal components with a standard deviation of 1."""
+    table = AutoModel.from_pretrained(pretrained).get_input_embeddings().weight.detach()
+    embeddings = table[pretrained_rows(tokenizer, pretrained)]
+    centred = embeddings - embeddings.mean(0)
     if size > min(centred.shape):
         raise ValueError(
             f"embeddings of shape {tuple(centred.shape)} cannot be reduced to a width of {size}."
