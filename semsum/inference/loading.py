@@ -1,6 +1,7 @@
 """Loads the pipeline for a bundled name, a folder or a Hub id."""
 
 import os
+from json import JSONDecodeError
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,16 +38,18 @@ def load_summarizer(
     """`settings` are the pipeline's arguments, such as `guards=False`. The default `dtype` is float32."""
     location = locate_model(model)
 
-    from safetensors import SafetensorError
     from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
     from transformers.utils import logging
 
+    from ..modeling.checkpoint_format import read_settings
     from .pipeline import SummarizationPipeline
 
+    if Path(location).exists():
+        read_settings(Path(location, "config.json"))  # the library does not tell one damage from another
     try:
         config = AutoConfig.from_pretrained(location, trust_remote_code=False)
-    except OSError:
-        if Path(location).exists():
+    except OSError as error:
+        if Path(location).exists() or isinstance(error.__context__, JSONDecodeError | UnicodeDecodeError):
             raise
         raise _unknown(location) from None
     if not config.is_encoder_decoder:
@@ -62,10 +65,6 @@ def load_summarizer(
             location, dtype=dtype or "float32", trust_remote_code=False
         )
         tokenizer = AutoTokenizer.from_pretrained(location, trust_remote_code=False)
-    except SafetensorError as error:
-        raise ValueError(
-            f"{location}: the weights are cut short, or are a Git LFS pointer ({error})."
-        ) from None
     finally:
         if shows_progress:
             logging.enable_progress_bar()

@@ -2,6 +2,8 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
+from .checkpoint_format import format_version
+
 
 class ACAbsConfig(PreTrainedConfig):
     """
@@ -30,6 +32,7 @@ class ACAbsConfig(PreTrainedConfig):
         tie_word_embeddings: bool = False,
         **kwargs: Any,
     ) -> None:
+        kwargs["format_version"] = format_version(kwargs)
         if copy_only_token_ids and not use_copy:
             raise ValueError("copy-only tokens need use_copy, or the model could never write them.")
         self.vocab_size = vocab_size

@@ -3,6 +3,8 @@ from typing import Any
 
 from transformers import AutoConfig, PreTrainedConfig
 
+from .checkpoint_format import format_version
+
 GRAPH_ENCODERS = ("attention", "gcn", "none")
 
 # The paper's Transformer: post-norm, ReLU, sinusoidal positions.
@@ -75,6 +77,7 @@ class SemSumConfig(PreTrainedConfig):
         copy_only_token_ids: list[int] | None = None,
         **kwargs: Any,
     ) -> None:
+        kwargs["format_version"] = format_version(kwargs)
         backbone = _as_config(backbone_config)
         if not backbone.is_encoder_decoder:
             raise ValueError(f"the backbone must be an encoder-decoder, and {backbone.model_type} is not.")

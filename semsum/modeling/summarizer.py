@@ -1,4 +1,4 @@
-"""What the summarizing models share: outputs, the loss, and carrying their code in a checkpoint."""
+"""What the summarizing models share: outputs and the loss."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,10 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
-from transformers import GenerationMixin, PreTrainedModel
+from transformers import GenerationMixin
 from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
 
 from .copying import IGNORED_LABEL, CopyMixture
+from .saving import CheckpointModel
 
 
 @dataclass
@@ -30,20 +31,7 @@ class SummarizerOutput(Seq2SeqLMOutput):
     graph_attentions: tuple[Tensor, ...] | None = None  # by layer, (batch, heads, edges, 2): at head, at tail
 
 
-class SummarizerModel(PreTrainedModel, GenerationMixin):
-    _auto_class = "AutoModelForSeq2SeqLM"  # makes save_pretrained copy this package's files
-
-    def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
-        def reference(cls: type) -> str:
-            return f"{cls.__module__.rpartition('.')[2]}.{cls.__name__}"
-
-        # The library records one Auto class only.
-        self.config.auto_map = {
-            "AutoModel": reference(type(self)),
-            "AutoModelForSeq2SeqLM": reference(type(self)),
-        }
-        super().save_pretrained(*args, **kwargs)
-
+class SummarizerModel(CheckpointModel, GenerationMixin):
     def generate(self, *args: Any, **kwargs: Any) -> Any:
         if kwargs.get("max_length") is not None:
             kwargs.setdefault("max_new_tokens", None)  # or the checkpoint's would overrule the caller

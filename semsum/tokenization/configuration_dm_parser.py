@@ -2,6 +2,8 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
+from .checkpoint_format import format_version
+
 
 class DMParserConfig(PreTrainedConfig):
     """The sizes of `DMParserModel`. `edge_labels` names the relations that it can predict."""
@@ -23,6 +25,7 @@ class DMParserConfig(PreTrainedConfig):
         unk_token_id: int = 1,
         **kwargs: Any,
     ) -> None:
+        kwargs["format_version"] = format_version(kwargs)
         self.edge_labels = list(edge_labels or [])
         self.vocab_size = vocab_size
         self.embedding_size = embedding_size

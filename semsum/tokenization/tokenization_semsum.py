@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,13 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import BatchEncoding, TokenizersBackend
 from transformers.utils import to_py_obj
 
+from .checkpoint_format import format_version, missing, read_settings, reading
 from .dm_parser import PARSER_FILES, DMParser
 from .edges import TokenEdges, pad_edges, token_edges, token_spans
 from .graphs import Graph
 from .words import Span, locate_words
 
+_SETTINGS_FILE = "tokenizer_config.json"
 _PARSER_FOLDER = "parser"
 _PARSER_FILE_NAMES = {f"parser_{Path(name).stem}_file": f"{_PARSER_FOLDER}/{name}" for name in PARSER_FILES}
 
@@ -41,18 +44,48 @@ class SemSumTokenizer(TokenizersBackend):
         bundled_parser: str | None = None,
         **kwargs: Any,
     ) -> None:
+        kwargs["format_version"] = format_version(kwargs, _SETTINGS_FILE)
         saved_files = [path for name in _PARSER_FILE_NAMES if (path := kwargs.pop(name, None))]
         if parser is None and saved_files:
             parser = Path(saved_files[0]).parent
         elif parser is None and bundled_parser:
             parser = Path(__file__).parents[1] / "checkpoints" / bundled_parser
+        if kwargs.pop("has_parser", False) and parser is None:
+            raise missing(Path(kwargs.get("name_or_path", ""), _PARSER_FOLDER, PARSER_FILES[0]))
         self.parser = parser if parser is None or isinstance(parser, DMParser) else DMParser(parser)
         if edge_labels is None:
             edge_labels = self.parser.config.edge_labels if self.parser else []
         self.edge_labels = list(edge_labels)
         kwargs.setdefault("split_special_tokens", True)  # "</s>" in a document is text
         kwargs["model_input_names"] = ["input_ids", "attention_mask", *["edges"] * bool(edge_labels)]
-        super().__init__(edge_labels=self.edge_labels, **kwargs)
+        super().__init__(edge_labels=self.edge_labels, has_parser=self.has_parser, **kwargs)
+
+    @property
+    def has_parser(self) -> bool:
+        """Saved with the settings, so that a checkpoint which lost its parser is noticed."""
+        return self.parser is not None
+
+    @classmethod
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike[str], *args: Any, **kwargs: Any
+    ) -> "SemSumTokenizer":
+        """As the library's, but a damaged or missing file is an error that names it."""
+        try:
+            return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        except (JSONDecodeError, UnicodeDecodeError):  # it reads the settings before `_from_pretrained`
+            if (settings := Path(pretrained_model_name_or_path, _SETTINGS_FILE)).is_file():
+                read_settings(settings)
+            raise
+
+    @classmethod
+    def _from_pretrained(cls, files: dict[str, Any], name: str, *args: Any, **kwargs: Any) -> Any:
+        if "tokenizer_config_file" in files:  # not when the caller names tokenizer.json itself
+            settings = read_settings(Path(files["tokenizer_config_file"] or Path(name, _SETTINGS_FILE)))
+            format_version(settings | {"name_or_path": name}, _SETTINGS_FILE)
+        vocabulary = Path(files.get("tokenizer_file") or Path(name, "tokenizer.json"))
+        with reading(vocabulary):
+            Tokenizer.from_file(str(vocabulary))
+        return super()._from_pretrained(files, name, *args, **kwargs)
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:

@@ -1,0 +1,97 @@
+"""Saving a model with its code, and refusing to load a damaged one."""
+
+import os
+from json import JSONDecodeError
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from transformers import PreTrainedModel
+from transformers.utils import GENERATION_CONFIG_NAME, SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cached_file
+
+from .checkpoint_format import check_weights, read_settings
+
+_LOCATION_OPTIONS = ("cache_dir", "local_files_only", "proxies", "revision", "subfolder", "token")
+_NAMES_SHOWN = 3
+
+
+class CheckpointModel(PreTrainedModel):
+    _auto_class = "AutoModelForSeq2SeqLM"  # makes save_pretrained copy this package's files
+
+    def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
+        def reference(cls: type) -> str:
+            return f"{cls.__module__.rpartition('.')[2]}.{cls.__name__}"
+
+        # The library records one Auto class only.
+        self.config.auto_map = {
+            "AutoModel": reference(type(self)),
+            "AutoModelForSeq2SeqLM": reference(type(self)),
+        }
+        super().save_pretrained(*args, **kwargs)
+
+    @classmethod
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike[str] | None, *args: Any, **kwargs: Any
+    ) -> Any:
+        """
+        As the library's, but a damaged file is an error that names it, and so is a missing tensor.
+
+        To change the architecture and start the new tensors at random, pass `ignore_mismatched_sizes=True`.
+        """
+        name = pretrained_model_name_or_path
+        if name is None:
+            return super().from_pretrained(None, *args, **kwargs)
+        options = {key: kwargs[key] for key in _LOCATION_OPTIONS if key in kwargs}
+        try:
+            model, report = super().from_pretrained(
+                name, *args, **kwargs | {"output_loading_info": True, "ignore_mismatched_sizes": True}
+            )
+        except (SafetensorError, JSONDecodeError, UnicodeDecodeError):  # these name no file
+            _check_weight_files(name, options)
+            raise
+        if not kwargs.get("ignore_mismatched_sizes"):
+            # A caller who asks for the report is told of missing tensors there.
+            absent = [] if kwargs.get("output_loading_info") else report["missing_keys"]
+            _check_tensors(name, options, absent, [key for key, *_ in report["mismatched_keys"]])
+        if kwargs.get("generation_config") is None:  # the library silently decodes greedily without it
+            base = model.name_or_path  # differs for an adapter
+            read_settings(_find(base, GENERATION_CONFIG_NAME, options) or Path(base, GENERATION_CONFIG_NAME))
+        if path := _find(name, "tokenizer_config.json", options):
+            read_settings(path)  # AutoTokenizer reads it before any code of ours, and names no file
+        return (model, report) if kwargs.get("output_loading_info") else model
+
+
+def _find(name: str | os.PathLike[str], file_name: str, options: dict[str, Any]) -> Path | None:
+    """A checkpoint's file, in its folder or in the Hub's cache."""
+    path = cached_file(
+        name,
+        file_name,
+        _raise_exceptions_for_missing_entries=False,
+        _raise_exceptions_for_connection_errors=False,
+        **options,
+    )
+    return Path(path) if path else None
+
+
+def _find_weights(name: str | os.PathLike[str], options: dict[str, Any]) -> Path | None:
+    return _find(name, SAFE_WEIGHTS_NAME, options) or _find(name, SAFE_WEIGHTS_INDEX_NAME, options)
+
+
+def _check_weight_files(name: str | os.PathLike[str], options: dict[str, Any]) -> None:
+    if path := _find_weights(name, options):
+        is_index = path.name == SAFE_WEIGHTS_INDEX_NAME
+        for file_name in sorted(set(read_settings(path)["weight_map"].values())) if is_index else [path.name]:
+            check_weights(path.with_name(file_name))
+
+
+def _check_tensors(
+    name: str | os.PathLike[str], options: dict[str, Any], absent: list[str], misshapen: list[str]
+) -> None:
+    for fault, keys in {"are missing": absent, "have another shape": misshapen}.items():
+        if keys:
+            shown = ", ".join(sorted(keys)[:_NAMES_SHOWN]) + ", ..." * (len(keys) > _NAMES_SHOWN)
+            raise ValueError(
+                f"{_find_weights(name, options) or name}: of the tensors that the config calls for, "
+                f"{len(keys)} {fault} ({shown}). If you changed the model on purpose, "
+                "from_pretrained(..., ignore_mismatched_sizes=True) starts them at random."
+            )
