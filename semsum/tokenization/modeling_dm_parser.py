@@ -99,7 +99,7 @@ class DMParserModel(PreTrainedModel):
         pairs = word_mask[:, :, None] & word_mask[:, None] & (distances != limit)
         queries = rotate_by_position(self.edge_query(edge_heads))
         keys = rotate_by_position(self.edge_key(edge_tails))
-        edge_scores = (queries @ keys.mT).float() * keys.shape[-1] ** -0.5
+        edge_scores = (queries @ keys.transpose(1, 2)).float() * keys.shape[-1] ** -0.5
         edge_scores = edge_scores + self.edge_distance(distances).squeeze(-1)
         top_scores = self.top(states).squeeze(-1).float()
 
