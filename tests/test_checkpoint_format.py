@@ -20,7 +20,7 @@ CURRENT = STORED / f"format-{FORMAT_VERSION}"
 MODELS = ["semsum", "acabs"]
 VERSIONED = ["config.json", "tokenizer_config.json"]
 FILES = [*VERSIONED, "generation_config.json", "model.safetensors", "tokenizer.json"]
-PARSER_FILES = []
+PARSER_FILES = ["parser/config.json", "parser/model.safetensors", "parser/tokenizer.json"]
 EACH_FILE = [(model, file) for model in MODELS for file in FILES] + [("semsum", f) for f in PARSER_FILES]
 EACH_VERSIONED = [(model, file) for model, file in EACH_FILE if Path(file).name in VERSIONED]
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 12345\n"
@@ -156,6 +156,15 @@ def test_no_tensor_is_left_random_unless_asked(tensor, cause, folder, assert_ref
     model = AutoModel.from_pretrained(folder, ignore_mismatched_sizes=True)
     assert model.copy_head.gate.weight.shape == (1, model.config.hidden_size)
     assert torch.equal(model.copy_head.query.weight, weights["copy_head.query.weight"])
+
+
+@pytest.mark.parametrize("name", ["semsum"])
+def test_a_parser_that_lacks_a_tensor_is_refused(folder, tmp_path, capsys):
+    path = folder / "parser/model.safetensors"
+    save_file({key: t.clone() for key, t in load_file(path).items() if key != "top.bias"}, path)
+    (tmp_path / "text.txt").write_text("the otters ate clams .")
+    assert main(["parse", str(tmp_path / "text.txt"), "--model", str(path.parent)]) == 1
+    assert re.search(r"parser's model\.safetensors.*Missing.*top\.bias", capsys.readouterr().err)
 
 
 def test_models_and_tokenizers_read_checkpoints_with_the_same_code():

@@ -1,6 +1,5 @@
 """Sentences in, DM graphs out."""
 
-import json
 from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike
@@ -14,6 +13,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers.utils import cached_file
 
+from .checkpoint_format import check_weights, format_version, read_settings, reading
 from .configuration_dm_parser import DMParserConfig
 from .graphs import Edge, Graph
 from .modeling_dm_parser import DMParserModel
@@ -29,10 +29,15 @@ class DMParser:
     """A trained parser. It keeps its files' bytes, so a saved copy is exact and outlives their folder."""
 
     def __init__(self, folder: str | PathLike[str]) -> None:
-        self.files = {name: Path(folder, name).read_bytes() for name in PARSER_FILES}
-        settings = json.loads(self.files["config.json"])
+        config, weights, vocabulary = (Path(folder, name) for name in PARSER_FILES)
+        settings = read_settings(config)
         if settings.get("model_type") != DMParserConfig.model_type:
             raise ValueError(f"{folder} holds a {settings.get('model_type')} model, not a parser.")
+        format_version(settings | {"name_or_path": folder})
+        check_weights(weights)
+        with reading(vocabulary):
+            Tokenizer.from_file(str(vocabulary))
+        self.files = {name: Path(folder, name).read_bytes() for name in PARSER_FILES}
         self.config = DMParserConfig.from_dict(settings)
 
     @classmethod
@@ -51,7 +56,10 @@ class DMParser:
     def model(self) -> DMParserModel:
         with torch.device("meta"):
             model = DMParserModel(self.config)
-        model.load_state_dict(safetensors.torch.load(self.files["model.safetensors"]), assign=True)
+        try:
+            model.load_state_dict(safetensors.torch.load(self.files["model.safetensors"]), assign=True)
+        except RuntimeError as error:
+            raise ValueError(f"the parser's model.safetensors does not fit its config: {error}") from None
         return model.float().eval()
 
     @cached_property
