@@ -118,6 +118,10 @@ class SemSumConfig(PreTrainedConfig):
     def vocab_size(self) -> int:
         return self.backbone_config.vocab_size
 
+    @vocab_size.setter
+    def vocab_size(self, size: int) -> None:
+        self.backbone_config.vocab_size = size
+
     def get_text_config(self, decoder: bool | None = None, encoder: bool | None = None) -> PreTrainedConfig:
         config = self.backbone_config.get_text_config(decoder=decoder, encoder=encoder)
         if decoder and not encoder and hasattr(config, "num_decoder_layers"):

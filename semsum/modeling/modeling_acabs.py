@@ -101,8 +101,9 @@ class ACAbsDecoder(nn.Module):
         embedded = self.dropout(embedded)
         # The first layer never sees the context, so each layer reads a whole summary in one call.
         first, first_end = self.first(embedded, state.first)  # eq. 5
-        attention = self._attend(first, source)  # (batch, target, source)
-        context = attention @ source.last_hidden_state  # eq. 7
+        # In a search, several rows share a source.
+        attention = self._attend(first.reshape(source.last_hidden_state.shape[0], -1, first.shape[2]), source)
+        context = (attention @ source.last_hidden_state).reshape(*first.shape[:2], -1)  # eq. 7
         second, second_end = self.second(torch.cat([embedded, context], -1), state.second)  # eq. 8
         next_state = DecoderState(first_end, second_end, state.length + embedded.shape[1])
         return first, self.dropout(second), attention, next_state
@@ -124,6 +125,7 @@ class ACAbsDecoder(nn.Module):
 class ACAbsForConditionalGeneration(SummarizerModel):
     config_class = ACAbsConfig
     _tied_weights_keys = {"lm_head.weight": "encoder.embeddings.weight"}
+    _is_stateful = True  # cannot step back, so generate() refuses assisted decoding
 
     def __init__(self, config: ACAbsConfig) -> None:
         super().__init__(config)
@@ -169,6 +171,7 @@ class ACAbsForConditionalGeneration(SummarizerModel):
         output_hidden_states: bool | None = None,
         num_items_in_batch: Tensor | int | None = None,
         loss_only: bool = False,
+        decoder_attention_mask: Tensor | None = None,
         **kwargs: Any,
     ) -> ACAbsOutput:
         """loss_only: Return only `loss` and `label_log_probs`, which is much cheaper."""
@@ -180,8 +183,11 @@ class ACAbsForConditionalGeneration(SummarizerModel):
             if labels is None:
                 raise ValueError("pass `labels` or `decoder_input_ids`, or call generate().")
             decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
+        if decoder_attention_mask is not None and (decoder_attention_mask.long().diff() > 0).any():
+            raise ValueError("this decoder reads every token in order, so pad a summary on its right only.")
         embedded = self.encoder.embeddings(decoder_input_ids)
-        first, second, attention, state = self.decoder(embedded, source, kwargs.get(CACHE_NAME))
+        cache = kwargs.get("cache") or kwargs.get("past_key_values")  # the library's models take either
+        first, second, attention, state = self.decoder(embedded, source, cache)
         if loss_only and labels is not None:
             return self._loss(second, source, labels, num_items_in_batch)
         scores = self._with_copying(self._logits(second), second, source)
@@ -195,7 +201,10 @@ class ACAbsForConditionalGeneration(SummarizerModel):
         )
 
     def _logits(self, states: Tensor) -> Tensor:
-        return self.lm_head(self.to_embedding(states) * self.output_scale)  # eq. 9
+        return self.lm_head(self.output_features(states))  # eq. 9
+
+    def output_features(self, states: Tensor) -> Tensor:
+        return self.to_embedding(states) * self.output_scale
 
     def _with_copying(self, logits: Tensor, states: Tensor, source: ACAbsEncoding) -> CopyMixture | Tensor:
         if self.copy_head is None:

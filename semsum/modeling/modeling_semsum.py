@@ -1,5 +1,6 @@
 """SemSUM (Jin, Wang and Wan, 2020): a graph encoder and a copy head around a library's Transformer."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -17,6 +18,22 @@ from .summarizer import SourceEncoding, SummarizerModel, SummarizerOutput, summa
 def _has_attention_weights(model: PreTrainedModel) -> bool:
     """Fused kernels keep none, and would warn a caller who wants only the graph's and the copy head's."""
     return model.config._attn_implementation == "eager"
+
+
+def _states_at(states: Tensor, places: Tensor) -> Tensor:
+    return states.take_along_dim(places[..., None], 1)
+
+
+def _attention_at(weights: Tensor, places: Tensor) -> Tensor:
+    return weights.take_along_dim(places[:, None, :, None], 2).take_along_dim(places[:, None, None], 3)
+
+
+def _by_layer(
+    move: Callable[[Tensor, Tensor], Tensor], layers: tuple[Tensor, ...] | None, places: Tensor
+) -> tuple[Tensor, ...] | None:
+    if not layers or (places.diff() == 1).all():  # a copy would get no gradient
+        return layers
+    return tuple(layer if layer is None else move(layer, places) for layer in layers)  # None: not asked for
 
 
 class SemSumEncoder(nn.Module):
@@ -54,10 +71,11 @@ class SemSumEncoder(nn.Module):
         states, graph_attentions = sentence.last_hidden_state, None
         if self.graph_encoder is not None:
             states, graph_attentions = self.graph_encoder(states, packed_mask, edges)
+        places = order.argsort(dim=1)
         return SourceEncoding(
-            last_hidden_state=states.gather(1, order.argsort(dim=1)[..., None].expand_as(states)),
-            hidden_states=sentence.hidden_states,
-            attentions=sentence.attentions,
+            last_hidden_state=_states_at(states, places),
+            hidden_states=_by_layer(_states_at, sentence.hidden_states, places),
+            attentions=_by_layer(_attention_at, sentence.attentions, places),
             source_ids=input_ids,
             source_mask=mask,
             graph_attentions=graph_attentions if output_attentions else None,
@@ -136,7 +154,9 @@ class SemSumForConditionalGeneration(SummarizerModel):
         return self.backbone.get_output_embeddings()
 
     def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
-        return self.backbone.resize_token_embeddings(*args, **kwargs)
+        embeddings = self.backbone.resize_token_embeddings(*args, **kwargs)
+        self.vocab_size = self.config.vocab_size  # as the library's method leaves it
+        return embeddings
 
     def resize_edge_labels(self, count: int) -> None:
         """Makes room for more labels, after those that the model knows."""
