@@ -51,6 +51,9 @@ def token_edges(
     ]
 
 
-def pad_edges(rows: Sequence[TokenEdges], at_least: int = 1) -> list[TokenEdges]:
+def pad_edges(
+    rows: Sequence[TokenEdges], multiple_of: int | None = None, at_least: int = 1
+) -> list[TokenEdges]:
     count = max([at_least, *map(len, rows)])  # an empty list would lose its last dimension
+    count += -count % (multiple_of or 1)
     return [[*row, *[PADDING_EDGE] * (count - len(row))] for row in rows]

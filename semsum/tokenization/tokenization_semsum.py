@@ -45,12 +45,14 @@ class SemSumTokenizer(TokenizersBackend):
         **kwargs: Any,
     ) -> None:
         kwargs["format_version"] = format_version(kwargs, _SETTINGS_FILE)
+        is_loading = _PARSER_FILE_NAMES.keys() <= kwargs.keys()
         saved_files = [path for name in _PARSER_FILE_NAMES if (path := kwargs.pop(name, None))]
-        if parser is None and saved_files:
+        has_parser = kwargs.pop("has_parser", None)  # false: the files are left from another tokenizer
+        if parser is None and saved_files and has_parser is not False:
             parser = Path(saved_files[0]).parent
         elif parser is None and bundled_parser:
             parser = Path(__file__).parents[1] / "checkpoints" / bundled_parser
-        if kwargs.pop("has_parser", False) and parser is None:
+        if is_loading and has_parser and parser is None:
             raise missing(Path(kwargs.get("name_or_path", ""), _PARSER_FOLDER, PARSER_FILES[0]))
         self.parser = parser if parser is None or isinstance(parser, DMParser) else DMParser(parser)
         if edge_labels is None:
@@ -105,6 +107,12 @@ class SemSumTokenizer(TokenizersBackend):
             backend.pre_tokenizer = pre_tokenizers.Sequence([step for step in steps if step is not None])
         return wrapped
 
+    def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> "SemSumTokenizer":
+        """A new vocabulary with the same parser, which reads text with a vocabulary of its own."""
+        trained = super().train_new_from_iterator(*args, **kwargs)
+        trained.parser = self.parser
+        return trained
+
     def parse(self, texts: Sequence[str], pretokenized: bool = False) -> list[Graph]:
         if self.parser is None:
             raise ValueError("this tokenizer has no parser. Pass each document's graph as graphs=.")
@@ -134,10 +142,11 @@ class SemSumTokenizer(TokenizersBackend):
         edges = self._edges(texts, tokens, ready and [ready[owner] for owner in owners], is_split)
 
         tensor_type = kwargs.get("return_tensors")
+        multiple = kwargs.get("pad_to_multiple_of")
         if kwargs.get("padding") == "max_length":
-            edges = pad_edges(edges, at_least=2 * len(encoding.encodings[0]))  # far more than DM has
+            edges = pad_edges(edges, multiple, at_least=2 * len(encoding.encodings[0]))  # more than DM has
         elif tensor_type or kwargs.get("padding") not in (None, False, "do_not_pad"):
-            edges = pad_edges(edges)
+            edges = pad_edges(edges, multiple)
         is_batch = not is_single or tensor_type or "overflow_to_sample_mapping" in encoding
         encoding.update(BatchEncoding({"edges": edges if is_batch else edges[0]}, tensor_type=tensor_type))
         return encoding
@@ -167,7 +176,8 @@ class SemSumTokenizer(TokenizersBackend):
             rows = [
                 row if isinstance(row, list) else to_py_obj(row) for row in (edges if is_batch else [edges])
             ]
-            encoded_inputs = {**encoded_inputs, "edges": pad_edges(rows) if is_batch else pad_edges(rows)[0]}
+            padded = pad_edges(rows, kwargs.get("pad_to_multiple_of"))
+            encoded_inputs = {**encoded_inputs, "edges": padded if is_batch else padded[0]}
         return super().pad(encoded_inputs, *args, **kwargs)
 
     def _save_pretrained(

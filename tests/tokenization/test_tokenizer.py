@@ -155,3 +155,17 @@ def test_a_saved_or_pickled_tokenizer_is_the_same(tokenizer, tmp_path):
 def test_graphs_that_do_not_fit_are_refused(tokenizer, graphs, message):
     with pytest.raises(ValueError, match=message):
         tokenizer([TEXT], graphs=graphs)
+
+
+def test_edges_are_padded_to_the_multiple_that_tokens_are():
+    tokenizer = AutoTokenizer.from_pretrained(semsum.DEFAULT_MODEL)
+    documents, options = ["Otters eat clams.", "Thanks."], {"pad_to_multiple_of": 8, "return_tensors": "pt"}
+    assert tokenizer(documents, padding=True, **options)["edges"].shape == (2, 8, 3)
+    assert tokenizer.pad(tokenizer(documents), **options)["edges"].shape == (2, 8, 3)
+
+
+def test_a_retrained_vocabulary_keeps_the_parser(tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(semsum.DEFAULT_MODEL)
+    tokenizer.train_new_from_iterator(["otters eat clams ."], 60).save_pretrained(tmp_path)
+    edges = AutoTokenizer.from_pretrained(tmp_path)("otters eat clams .")["edges"]
+    assert [tokenizer.edge_labels[label - 1] for _, label, _ in edges] == ["ARG1", "ARG2"]
