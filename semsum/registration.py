@@ -1,10 +1,11 @@
-"""Registers the models, the tokenizer and the pipeline with Transformers."""
+"""Registers the models, the tokenizer, the pipeline and publishing with Transformers."""
 
 from importlib import import_module
 
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer
 from wrapt import register_post_import_hook
 
+from .hub import hooks
 from .modeling.modeling_acabs import ACAbsForConditionalGeneration
 from .modeling.modeling_semsum import SemSumForConditionalGeneration
 from .tokenization.configuration_dm_parser import DMParserConfig
@@ -20,6 +21,8 @@ for model_class in (SemSumForConditionalGeneration, ACAbsForConditionalGeneratio
     AutoModel.register(config_class, model_class)
     AutoModelForSeq2SeqLM.register(config_class, model_class)
     AutoTokenizer.register(config_class, SemSumTokenizer)
+
+hooks.install()
 
 # The pipeline registers itself, once someone asks for the library's pipelines, which are slow to import.
 register_post_import_hook(

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 # A command's module imports heavy libraries inside `run`, so that `--help` is quick.
-COMMANDS = ("summarize", "evaluate", "parse", "train", "explain")
+COMMANDS = ("summarize", "evaluate", "parse", "train", "explain", "publish")
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -23,13 +23,13 @@ def to_text(report: Report) -> str:
 
 def to_markdown(report: Report) -> str:
     tables = [markdown_table(report, metric.columns) for metric in report.metrics]
-    return "\n\n".join([*tables, _escape(_legend(report)), markdown_signatures(report)])
+    return "\n\n".join([*tables, escape_markdown(_legend(report)), markdown_signatures(report)])
 
 
 def markdown_table(report: Report, columns: tuple[str, ...]) -> str:
     """A row for each system."""
     lines = [["System", *columns], ["---", *["---:"] * len(columns)]] + [
-        [_escape(name), *(_cell(scores[column], star=r"\*") for column in columns)]
+        [escape_markdown(name), *(_cell(scores[column], star=r"\*") for column in columns)]
         for name, scores in report.scores.items()
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
@@ -82,5 +82,5 @@ def _printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def _escape(text: str) -> str:
+def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", _printable(text))

@@ -27,6 +27,8 @@ class CheckpointModel(PreTrainedModel):
             "AutoModel": reference(type(self)),
             "AutoModelForSeq2SeqLM": reference(type(self)),
         }
+        for name in self.config.sub_configs:  # the library clears this local path at the top level only
+            getattr(self.config, name).name_or_path = ""
         super().save_pretrained(*args, **kwargs)
 
     @classmethod

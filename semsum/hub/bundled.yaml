@@ -1,0 +1,65 @@
+# What the cards of the bundled checkpoints say. After a change here or to a checkpoint, run
+# scripts/make_model_cards.py. Values are Markdown, except `research_only`, which is copied into the
+# checkpoint's config.json, and from there into everything that is trained from it.
+
+semsum-gigaword:
+  about: >-
+    The default of the semsum package. It has MiniLM's 6 encoder layers, 2 graph layers and 2 decoder layers.
+  base_model: &minilm sentence-transformers/all-MiniLM-L6-v2
+  research_only: &news >-
+    English Gigaword (licensed by the LDC), Reuters company news (Reuters' copyright) and
+    Reuters-21578 (for research only)
+  data: &news-data
+    - >-
+      40,919 pairs of Annotated English Gigaword (Napoles et al. 2012), as Rush, Chopra and Weston (2015)
+      prepared it: about 1% of its training set.
+    - Reuters company news of 2011 to 2018, collected by Wei Deng.
+    - Reuters-21578, Distribution 1.0, by Reuters, Carnegie Group and David D. Lewis.
+  recipes: [semsum-gigaword.yaml]
+  training: >-
+    185,000 pairs in 57 minutes. The decoding settings were chosen on validation splits of Gigaword and of
+    AG and BBC news.
+  hardware: &one-core One core of an AMD EPYC (Zen 5), in bfloat16
+  limits: &news-limits
+    - It is for English news, and saw a small share of the data that its paper used.
+    - Its vocabulary is uncased. Plain `decode` gives lower case, and the pipeline restores the spelling.
+  document: &storm A storm closed roads and schools across northern Spain on Tuesday.
+  test_sets: &benchmarks {gigaword/test: gigaword, duc2004/test: duc2004}  # and their protocols
+  results_note: &benchmarks-note >-
+    Gigaword's scores are F1, and DUC-2004's are recall on the first 75 bytes. The pipeline's guards are off.
+
+acabs-gigaword:
+  about: >-
+    It copies from the source, starts from MiniLM's embeddings, and was trained by likelihood and then
+    with a mixed reward.
+  base_model: *minilm
+  research_only: *news
+  data: *news-data
+  recipes: [acabs-gigaword-likelihood.yaml, acabs-gigaword.yaml]
+  training: >-
+    About 17 minutes of likelihood (220,000 pairs), then 9 minutes: 600 steps of the critic's warm-up, and
+    300 with the reward.
+  hardware: *one-core
+  limits: *news-limits
+  document: *storm
+  test_sets: *benchmarks
+  results_note: *benchmarks-note
+
+dm-parser:
+  about: It gives `semsum-gigaword` its graphs.
+  base_model: *minilm
+  research_only: Wall Street Journal text (licensed by the LDC), and other texts under their own terms
+  data:
+    - >-
+      72,959 DM graphs converted from the English Resource Grammar's treebanks, which the LinGO Redwoods and
+      DeepBank teams annotated. The annotations are under the MIT licence.
+  recipes: [dm-parser.yaml]
+  training: 10 epochs in 30 minutes.
+  hardware: *one-core
+  limits:
+    - It is for English, and sees neither case nor the values of digits.
+  document: Otters eat clams.
+  test_sets: [dm/validation]
+  results_note: >-
+    The test set is section 20 of the Wall Street Journal, given its words. Tops count as edges. These graphs
+    are not the official SDP 2015 release, so the figure is not comparable with published ones.
