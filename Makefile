@@ -1,7 +1,7 @@
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: run test test-slow lint
+.PHONY: run test test-slow test-transformers lint
 
 run: $(INSTALLED)
 	@$(BIN)/semsum summarize examples/news.txt
@@ -11,6 +11,9 @@ test: $(INSTALLED)
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow
+
+test-transformers: $(INSTALLED)
+	$(BIN)/python scripts/check_transformers_versions.py $(VERSIONS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
