@@ -15,6 +15,7 @@ SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "bos_token": "[CLS
 
 _CONTINUES = "@@"  # BERT's "##" would be mistaken for Gigaword's masked digits
 _INNER_MARKS = "-.,'/&:"
+_CURRENCY_SIGNS = "$£€¥"
 _LETTER = r"[\p{L}\p{N}#]"
 
 
@@ -29,8 +30,9 @@ def cut_wordpiece(pretrained: str, texts: Iterable[str], size: int, mask_digits:
     masks = ["#" * length for length in range(2, 7)]
     everything = _wordpiece([*pieces, *masks], mask_digits)
     counts = _count_tokens(everything, texts)
-    # Any Latin word can still be spelled. Ties keep BERT's order, which is by frequency.
+    # Any Latin word or price can still be spelled. Ties keep BERT's order, which is by frequency.
     alphabet = [piece for piece in pieces if len(piece.removeprefix(_CONTINUES)) == 1 and piece.isascii()]
+    alphabet += [sign for sign in _CURRENCY_SIGNS if sign in pieces]
     words = [piece for piece in pieces if piece.isascii() and not piece.startswith("[")]
     ranked = [*alphabet, *(piece for piece, _ in counts.most_common()), *words]
     return _wordpiece(ranked, mask_digits, size)
@@ -130,7 +132,9 @@ def _wordpiece(pieces: Sequence[str], mask_digits: bool, size: int | None = None
             *(decoders.Replace(_CONTINUES + mark, _CONTINUES + mark + glue) for mark in _INNER_MARKS),
             decoders.WordPiece(prefix=_CONTINUES, cleanup=False),
             decoders.Fuse(),
-            decoders.Replace(Regex(rf"{glue} ?| (?=[,.:;?!%)])|(?<=[$£€¥(]) |(?<=s) (?=' )"), ""),
+            decoders.Replace(
+                Regex(rf"{glue} ?| (?=[,.:;?!%)])|(?<=[{_CURRENCY_SIGNS}(]) |(?<=s) (?=' )"), ""
+            ),
         ]
     )
     return _with_special_tokens(tokenizer)
