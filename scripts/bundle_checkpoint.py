@@ -17,7 +17,7 @@ SETTINGS_FILES = ("config.json", "generation_config.json", "tokenizer_config.jso
 
 def bundle(run: Path, folder: Path) -> None:
     has_parser = (run / "parser").exists()
-    if has_parser and DMParser(run / "parser").files != DMParser(semsum.checkpoint(PARSER)).files:
+    if has_parser and not is_bundled(DMParser(run / "parser")):
         raise SystemExit(f"{run} was trained on another parser's graphs than the bundled one's.")
     folder.mkdir(exist_ok=True)
     weights = {name: tensor.half() for name, tensor in load_file(run / "model.safetensors").items()}
@@ -32,6 +32,12 @@ def bundle(run: Path, folder: Path) -> None:
                 settings["bundled_parser"] = PARSER
             write_json(folder / name, settings, indent=2)
     print(f"{folder.name}: {sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.1f} MB")
+
+
+def is_bundled(parser: DMParser) -> bool:
+    """A run may have read the bundled parser before it was rounded to half precision."""
+    ours, theirs = (one.model.half().state_dict() for one in (parser, DMParser(semsum.checkpoint(PARSER))))
+    return ours.keys() == theirs.keys() and all(ours[name].equal(theirs[name]) for name in ours)
 
 
 def write_json(path: Path, value: Any, indent: int | None) -> None:

@@ -16,6 +16,7 @@ from transformers.utils import logging
 from ..evaluation.trainer_metrics import make_compute_metrics
 from ..modeling.critic import SummaryCritic
 from .actor_critic_arguments import ADADELTA, ActorCriticTrainingArguments
+from .budget import TimeBudget
 from .models import ModelArguments
 from .objectives import Objectives
 from .recipe import Recipe, split_recipe
@@ -65,16 +66,19 @@ class ActorCriticTrainer(SummarizerTrainer):
     def update_critic(self) -> None:
         """Algorithm 1, lines 10 to 14."""
         step = self.state.global_step - self.likelihood_steps
-        is_due = step < self.critic_warmup_steps or step % self.args.critic_every == 0
+        is_due = self._is_before_policy() or step % self.args.critic_every == 0
         if self.critic is not None and step >= 0 and is_due:
             self._apply("critic", self.objectives.critic_loss)
 
     def update_policy(self) -> None:
         """Algorithm 1, line 17."""
-        if self.state.global_step >= self.likelihood_steps + self.critic_warmup_steps:
+        if not self._is_before_policy():
             [group] = self.updates["policy"].optimizer.param_groups
             group["lr"] = self.args.policy_learning_rate * self._schedule(self.state.global_step)
             self._apply("policy", self.objectives.policy_loss)
+
+    def _is_before_policy(self) -> bool:
+        return self.planned_step() < self.likelihood_steps + self.critic_warmup_steps
 
     def _apply(self, name: str, loss: Callable[..., torch.Tensor]) -> None:
         batches = [{**batch, **self._prepare_inputs(batch)} for batch in self._batches]
@@ -282,10 +286,16 @@ def train_actor_critic(recipe: Recipe) -> dict[str, Any]:
         interval = recipe.get("eval_steps") or recipe.get("save_steps")
         by_steps = {"eval_strategy": "steps", "eval_steps": interval, "save_steps": interval}
         defaults = _VALIDATING | (by_steps if interval else {})
-    model_arguments, data, arguments = split_recipe(
-        defaults | recipe, ModelArguments, DataArguments, ActorCriticTrainingArguments
+    budget, model_arguments, data, arguments = split_recipe(
+        defaults | recipe, TimeBudget, ModelArguments, DataArguments, ActorCriticTrainingArguments
     )
+    if budget.budget_minutes and (arguments.likelihood_epochs or not arguments.actor_critic_epochs):
+        raise ValueError(
+            "budget_minutes times the alternating phase alone. Set likelihood_epochs to 0, "
+            "and train by likelihood with a recipe of its own."
+        )
     choose_rewards(arguments.rewards, {})  # a misspelled name should not wait for the data
     resume = checkpoint_to_resume(arguments, recipe)
     trainer = ActorCriticTrainer(**trainer_inputs(model_arguments, data, arguments))
+    budget.attach(trainer)
     return train_and_save(trainer, recipe, resume)

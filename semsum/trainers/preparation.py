@@ -11,6 +11,7 @@ from random import Random
 from typing import Any
 
 import datasets
+import torch
 from datasets import Dataset, concatenate_datasets
 from datasets.arrow_writer import ArrowWriter
 from datasets.fingerprint import Hasher
@@ -19,7 +20,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ..data import atomic_output
 from ..tokenization.dm_parser import MAX_WORDS, DMParser
-from ..tokenization.graphs import Graph
+from ..tokenization.graphs import Edge, Graph
 from ..tokenization.words import UNKNOWN_WORD, word_spans
 from .masks import fill_masks
 from .sources import Pair, Source
@@ -49,12 +50,14 @@ class Preparation:
     max_source_length: int
     max_target_length: int
     cache_dir: str | None = None
+    shuffle_graphs: bool = False
+    device: torch.device | str = "cpu"  # for the parser
 
     def prepare(self, sources: Sequence[Source], for_training: bool) -> Dataset:
         """For training, each reference makes a row. Otherwise only the first does."""
         # A chunk is named by a hash of all its inputs, so a changed file or parser is never missed.
         settings = [_describe(self.tokenizer), self.max_source_length, self.max_target_length]
-        tokenizer_key = Hasher.hash([*settings, for_training])
+        tokenizer_key = Hasher.hash([*settings, for_training, *["shuffled"] * self.shuffle_graphs])
         parts: list[Dataset] = []
         for source in sources:
             counts: Counter[str] = Counter()
@@ -92,6 +95,7 @@ class Preparation:
         documents = [_opening(pair.document, self.max_source_length) for pair in pairs]
 
         def parse() -> Columns:
+            parser.model.to(self.device)
             return {"graph": [json.dumps([graph.words, graph.edges]) for graph in parser.parse(documents)]}
 
         stored = self._cached([parser.files, json.dumps(documents)], parse)["graph"][:]
@@ -106,6 +110,8 @@ class Preparation:
         rows = []
         unknown = self._unknown_spelling(pairs)
         for document, references, graph, _ in (_respelled(pair, unknown) for pair in pairs):
+            if graph and self.shuffle_graphs:
+                graph = shuffled(graph)
             if random.random() < filled_share:
                 document, references = fill_masks(document, references, random)
             rows += [
@@ -150,6 +156,12 @@ class Preparation:
                 writer.write_batch(columns)
                 writer.finalize(close_stream=False)
         return Dataset.from_file(str(path))
+
+
+def shuffled(graph: Graph) -> Graph:
+    """The same shape and labels on other words. The words alone decide which."""
+    places = Random(" ".join(graph.words)).sample(range(len(graph.words)), len(graph.words))
+    return Graph(graph.words, [Edge(places[head], label, places[tail]) for head, label, tail in graph.edges])
 
 
 def _opening(text: str, max_tokens: int) -> str:

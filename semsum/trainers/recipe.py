@@ -3,14 +3,16 @@
 import os
 import re
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any
 
 import torch
 import yaml
+from transformers.integrations import INTEGRATION_TO_CALLBACK, get_available_reporting_integrations
 
-from .settings import checked_settings
+from .settings import checked_settings, declared_types
 
 Recipe = dict[str, Any]
 
@@ -35,9 +37,37 @@ _RecipeLoader.add_implicit_resolver(
 
 def load_recipe(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Recipe:
     """`overrides` are words such as `--learning_rate 1e-4 --model_config.use_copy false`."""
+    return _expand_variables(_with_overrides(_read_mapping(path), overrides))
+
+
+def load_plan(path: str | os.PathLike[str], overrides: Sequence[str]) -> Recipe:
+    """A script's settings. With `--rehearse`, those under `rehearsal` go before the other overrides."""
+    plan = _read_mapping(path)
+    rehearsal = plan.pop("rehearsal")
+    if "--rehearse" in overrides:
+        plan = merged(plan, rehearsal)
+    return _expand_variables(_with_overrides(plan, [word for word in overrides if word != "--rehearse"]))
+
+
+def merged(recipe: Recipe, changes: Recipe) -> Recipe:
+    """A copy with the changes. A mapping changes only the keys that it names."""
+    result = deepcopy(recipe)
+    for key, value in changes.items():
+        earlier = result.get(key)
+        result[key] = (
+            merged(earlier if isinstance(earlier, dict) else {}, value) if isinstance(value, dict) else value
+        )
+    return result
+
+
+def _read_mapping(path: str | os.PathLike[str]) -> Recipe:
     recipe = _parse_yaml(Path(path).read_bytes(), str(path))
     if not isinstance(recipe, dict):
         raise ValueError(f"{path}: a recipe is a YAML mapping of keys to values.")
+    return recipe
+
+
+def _with_overrides(recipe: Recipe, overrides: Sequence[str]) -> Recipe:
     for key, value in _parse_overrides(overrides):
         *parents, name = key.split(".")
         section = recipe
@@ -48,7 +78,7 @@ def load_recipe(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> 
             if not isinstance(section, dict):
                 raise ValueError(f"--{key}: {parent} is not a mapping in this recipe. Give its whole value.")
         section[name] = value
-    return _expand_variables(recipe)
+    return recipe
 
 
 def split_recipe(recipe: Recipe, *classes: type) -> list[Any]:
@@ -59,7 +89,22 @@ def split_recipe(recipe: Recipe, *classes: type) -> list[Any]:
     if recipe.get("bf16") == "auto":
         recipe["bf16"] = _has_fast_bfloat16(recipe["use_cpu"])
     recipe = checked_settings(recipe, types, "the recipe")
+    _check_reporting(recipe.get("report_to") or [])
     return [_build(cls, recipe) for cls in classes]
+
+
+def build_settings(settings: Recipe, cls: type) -> Any:
+    """The dataclass that a script's settings describe."""
+    return _build(cls, checked_settings(settings, declared_types(cls), "the recipe"))
+
+
+def _check_reporting(names: str | list[str]) -> None:
+    """Now, rather than with a traceback once the data is prepared."""
+    for name in [names] if isinstance(names, str) else names:
+        if name not in ("none", "all", *INTEGRATION_TO_CALLBACK):
+            raise ValueError(f'report_to is one of {", ".join(INTEGRATION_TO_CALLBACK)}, not "{name}".')
+        if name in INTEGRATION_TO_CALLBACK and name not in get_available_reporting_integrations():
+            raise ValueError(f"report_to names {name}, which is not installed or is turned off. Install it.")
 
 
 def _build(cls: type, recipe: Recipe) -> Any:

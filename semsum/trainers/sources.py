@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, zip_longest
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import datasets
 
@@ -16,6 +16,7 @@ from ..tokenization.words import UNKNOWN_SPELLINGS, UNKNOWN_WORD, locate_words
 from .settings import checked_settings, declared_types
 
 _MISSING = object()
+Entry = TypeVar("Entry")
 
 
 class Pair(NamedTuple):
@@ -114,14 +115,18 @@ class Source:
 
 
 def parse_sources(given: Any, key: str, **defaults: Any) -> list[Source]:
-    """A recipe's `key` holds a file's name, a mapping of `Source`'s fields, or a list of either."""
-    sources = []
+    return parse_entries(given, key, Source, **defaults)
+
+
+def parse_entries(given: Any, key: str, cls: type[Entry], **defaults: Any) -> list[Entry]:
+    """A recipe's `key` holds a file's name, a mapping of a dataclass's fields, or a list of either."""
+    entries = []
     for entry in given if isinstance(given, list) else [given]:
         settings = {"file": entry} if isinstance(entry, str) else entry
         if not isinstance(settings, dict):
             raise ValueError(f'{key} holds a file\'s name, a mapping, or a list of them, not "{entry}".')
-        sources.append(Source(**checked_settings(defaults | settings, declared_types(Source), key)))
-    return sources
+        entries.append(cls(**checked_settings(defaults | settings, declared_types(cls), key)))
+    return entries
 
 
 def _mark_unknown_words(text: str) -> str:

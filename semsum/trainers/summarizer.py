@@ -9,6 +9,7 @@ import torch
 from torch import nn
 from transformers import (
     DataCollatorForSeq2Seq,
+    PreTrainedTokenizerBase,
     Seq2SeqTrainer,
     Seq2SeqTrainingArguments,
     set_seed,
@@ -18,6 +19,7 @@ from transformers.trainer_pt_utils import LengthGroupedSampler
 from ..evaluation.registry import choose_metrics
 from ..evaluation.trainer_metrics import make_compute_metrics
 from ..modeling.copying import IGNORED_LABEL
+from .budget import BudgetedTrainer, TimeBudget
 from .models import ModelArguments, build_summarizer
 from .preparation import Preparation
 from .recipe import Recipe, split_recipe
@@ -36,6 +38,11 @@ class DataArguments:
     max_target_length: int = 48
     protocol: str = "default"  # how validation is scored
     cache_dir: str | None = None
+    shuffle_graphs: bool = False  # a control: each graph's nodes move to random words
+
+    def preparation(self, tokenizer: PreTrainedTokenizerBase, device: torch.device) -> Preparation:
+        lengths = self.max_source_length, self.max_target_length
+        return Preparation(tokenizer, *lengths, self.cache_dir, self.shuffle_graphs, device)
 
 
 @dataclass
@@ -43,7 +50,7 @@ class SummarizerTrainingArguments(Seq2SeqTrainingArguments):
     encoder_learning_rate: float | None = None  # a lower rate for a pretrained sentence encoder
 
 
-class SummarizerTrainer(Seq2SeqTrainer):
+class SummarizerTrainer(BudgetedTrainer, Seq2SeqTrainer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.model_accepts_loss_kwargs = True  # so that labels are counted; `compute_loss` sees to the rest
@@ -105,11 +112,12 @@ class SummarizerTrainer(Seq2SeqTrainer):
 
 
 def train_summarizer(recipe: Recipe) -> dict[str, Any]:
-    model_arguments, data, arguments = split_recipe(
-        recipe, ModelArguments, DataArguments, SummarizerTrainingArguments
+    budget, model_arguments, data, arguments = split_recipe(
+        recipe, TimeBudget, ModelArguments, DataArguments, SummarizerTrainingArguments
     )
     resume = checkpoint_to_resume(arguments, recipe)
     trainer = SummarizerTrainer(**trainer_inputs(model_arguments, data, arguments))
+    budget.attach(trainer)
     return train_and_save(trainer, recipe, resume)
 
 
@@ -133,7 +141,7 @@ def trainer_inputs(
     )
     if arguments.use_cpu:
         model.set_attn_implementation("eager")  # the fused kernel's backward pass is very slow on a CPU
-    preparation = Preparation(tokenizer, data.max_source_length, data.max_target_length, data.cache_dir)
+    preparation = data.preparation(tokenizer, arguments.device)
     with arguments.main_process_first():
         train_set = preparation.prepare(train_sources, for_training=True)
         validation_set = (

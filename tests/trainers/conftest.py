@@ -3,7 +3,9 @@ from itertools import product
 from pathlib import Path
 
 import pytest
+import torch
 import yaml
+from transformers import BertConfig, BertModel, BertTokenizer
 
 from semsum.trainers.recipe import load_recipe
 from semsum.trainers.tasks import train
@@ -64,3 +66,18 @@ def run_recipe():
         return train(recipe), Path(recipe["output_dir"])
 
     return run
+
+
+@pytest.fixture
+def tiny_bert(pairs, tmp_path):
+    words = sorted({word for pair in pairs for word in " ".join(pair).lower().split()})
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##s", "10", "1990", "0", "##0", *words]
+    BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(
+        tmp_path / "bert"
+    )
+    torch.manual_seed(0)
+    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
+    BertModel(BertConfig(vocab_size=len(pieces), layer_norm_eps=1e-5, **shape)).save_pretrained(
+        tmp_path / "bert"
+    )
+    return str(tmp_path / "bert")

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import pre_tokenizers
-from transformers import AutoTokenizer, BartTokenizer
+from transformers import AutoTokenizer, BartTokenizer, BertTokenizer
 
 import semsum
 from semsum import SemSumTokenizer
@@ -16,6 +16,7 @@ from semsum.trainers import preparation
 from semsum.trainers.masks import fill_masks
 from semsum.trainers.preparation import Preparation
 from semsum.trainers.sources import Source
+from semsum.trainers.vocabulary import cut_wordpiece
 
 
 @pytest.fixture(scope="module")
@@ -139,3 +140,25 @@ def test_a_summarys_mask_gets_the_digits_of_its_original(seed):
 
 def test_a_mask_without_an_original_is_not_filled():
     assert fill_masks("twelve died in ####", ["## dead"], Random(0)) == ("twelve died in ####", ["## dead"])
+
+
+def test_shuffled_graphs_keep_their_labels_and_shape_on_other_words(prepare, tokenizer, pairs_csv, tmp_path):
+    def shape(edges):
+        degrees = Counter(node for head, _, tail in edges for node in (head, tail))
+        return sorted((degrees[head], label, degrees[tail]) for head, label, tail in edges)
+
+    real = prepare(Source(pairs_csv))
+    shuffling = Preparation(tokenizer, 20, 10, tmp_path / "cache", shuffle_graphs=True)
+    shuffled = shuffling.prepare([Source(pairs_csv)], for_training=True)
+    assert shuffled["input_ids"][:] == real["input_ids"][:]
+    for ours, theirs in zip(shuffled["edges"], real["edges"], strict=True):
+        assert sorted(ours) != sorted(theirs)
+        assert shape(ours) == shape(theirs)
+
+
+@pytest.mark.parametrize("sign", "$£€¥")
+def test_a_new_vocabulary_keeps_currency_signs_that_its_corpus_lacks(tmp_path, sign):
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##s", "5", "cost", "of", "it", *"$£€¥"]
+    BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(tmp_path)
+    vocabulary = cut_wordpiece(str(tmp_path), ["it costs"], size=12)
+    assert vocabulary.decode(vocabulary.encode(f"it costs {sign}5").ids) == f"it costs {sign}5"

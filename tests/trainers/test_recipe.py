@@ -69,6 +69,8 @@ def test_scalars_overrides_and_variables(tmp_path, monkeypatch):
             ["--model_name_or_path", "semsum-gigaword", "--model_config", "{}", "--copy_only", "a"],
             "copy_only describes a new",
         ),
+        (["--report_to", "swanlab"], "report_to names swanlab, which is not installed"),
+        (["--report_to", "[tensorbored]"], 'not "tensorbored"'),
         (["--task", "poet"], 'unknown task "poet"'),
         (["stray"], 'expected --key value, but found "stray"'),
     ],

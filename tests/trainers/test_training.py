@@ -9,9 +9,6 @@ from safetensors.torch import load_file
 from transformers import (
     AutoModel,
     AutoTokenizer,
-    BertConfig,
-    BertModel,
-    BertTokenizer,
     DataCollatorForSeq2Seq,
     Seq2SeqTrainer,
     Seq2SeqTrainingArguments,
@@ -46,21 +43,6 @@ def write_graphs(path, pairs, label):
     graphs = [Graph(document.split(), [(1, label, 0), (1, "ARG2", 3)], [1]) for document, _ in pairs]
     path.write_text("".join(format_sdp(graph, number) for number, graph in enumerate(graphs)))
     return graphs
-
-
-@pytest.fixture
-def tiny_bert(pairs, tmp_path):
-    words = sorted({word for pair in pairs for word in " ".join(pair).lower().split()})
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##s", "10", "1990", "0", "##0", *words]
-    BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(
-        tmp_path / "bert"
-    )
-    torch.manual_seed(0)
-    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
-    BertModel(BertConfig(vocab_size=len(pieces), layer_norm_eps=1e-5, **shape)).save_pretrained(
-        tmp_path / "bert"
-    )
-    return str(tmp_path / "bert")
 
 
 def test_the_command_trains_a_model_that_summarizes(tiny_recipe, pairs_csv, capsys):
@@ -241,11 +223,14 @@ def test_the_parsers_recipe(recipes, pairs, pairs_csv, tiny_bert, tmp_path, monk
         model_config={
             "embedding_size": 8,
             "hidden_size": 16,
-            "num_hidden_layers": 1,
+            "num_hidden_layers": 2,
             "edge_size": 16,
             "label_size": 8,
+            "draft_size": 4,
+            "valency_loss": 0.5,
         },
-        num_train_epochs=20,
+        max_steps=60,
+        lr_scheduler_kwargs={"num_decay_steps": 40},
         per_device_train_batch_size=8,
         learning_rate=0.02,
         warmup_steps=0,
