@@ -49,7 +49,7 @@ def explain(summarizer: SummarizationPipeline, document: str) -> Explanation:
     [source] = summarizer.preprocess([document], prompt="")
     if source is None:
         raise ValueError("there is no text to explain.")
-    search = Search(summarizer.model, {})
+    search = Search(summarizer.engine, {})
     [[headline]] = search.run([source])
     output = search.read(source, headline.ids, output_attentions=True)
     spans = word_spans(source.lead)
@@ -64,7 +64,7 @@ def explain(summarizer: SummarizationPipeline, document: str) -> Explanation:
 
 def _arcs(source: Source, spans: list[Span], output: Any) -> list[Arc]:
     layers = [layer[0].mean(0).tolist() for layer in getattr(output, "graph_attentions", None) or ()]
-    edges = source.inputs["edges"].tolist() if "edges" in source.inputs else []
+    edges = source.inputs.get("edges", [])
     return [
         Arc(
             head=_overlapping(spans, source.offsets[head])[0],
@@ -73,7 +73,6 @@ def _arcs(source: Source, spans: list[Span], output: Any) -> list[Arc]:
             attention=[tuple(layer[index]) for layer in layers],
         )
         for index, (head, label, tail) in enumerate(edges)
-        if label
     ]
 
 
@@ -82,7 +81,7 @@ def _headline_words(source: Source, spans: list[Span], headline: Headline, outpu
     shares, attended = [0.0] * len(ids), []
     if output.copy_attentions is not None:
         attention, gates = output.copy_attentions[0].cpu(), output.generation_gates[0].cpu()
-        is_written = source.inputs["input_ids"] == torch.tensor(ids)[:, None]  # (steps, source)
+        is_written = torch.tensor(source.inputs["input_ids"]) == torch.tensor(ids)[:, None]  # (steps, source)
         probabilities = output.logits[0, range(len(ids)), ids].exp().cpu()
         shares = ((1 - gates) * (attention * is_written).sum(-1) / probabilities).clamp(max=1).tolist()
         attended = attended_positions(source, ids, attention)

@@ -34,7 +34,7 @@ _DANGLING = FUNCTION_WORDS - {"it", "them", "him", "us", "you", "me", "up", "dow
 _PARTICIPLES = """set hit cut shut hurt put held sold won lost beaten shot found dead sworn built paid sent
 left made seen taken given chosen stolen broken caught struck rose fell higher lower flat steady"""
 _PREDICATES = FUNCTION_WORDS.union(_PARTICIPLES.split())
-_HEADLINE_WORDS = FUNCTION_WORDS | {"s", "say", "says", "rise", "rises", "fall", "falls", "pct", "mln", "bln"}
+HEADLINE_WORDS = FUNCTION_WORDS | {"s", "say", "says", "rise", "rises", "fall", "falls", "pct", "mln", "bln"}
 # A source this short leaves nothing to paraphrase, so any new word is an invention.
 _MAX_WORDS_TO_COPY = 7
 
@@ -69,7 +69,7 @@ class Guards:
         self.source, self.limits, self.faithful = source, limits, faithful
         self._folded = fold(source)
         self._words = Counter(_WORD.findall(self._folded))
-        self._stems = Counter(stem(word) for word in self._words.elements())
+        self.stems = Counter(stem(word) for word in self._words.elements())
         self._pairs = set(pairwise(stem(word) for word in _WORD.findall(self._folded)))
         self._may_only_copy = len(source.split()) <= _MAX_WORDS_TO_COPY or not is_english(source)
         self._needs_verb = not (self._may_only_copy or limits.max_words == 1)
@@ -108,8 +108,8 @@ class Guards:
         return [fault for fault, is_found in found.items() if is_found]
 
     def _invents(self, words: list[str], own_words: bool) -> bool:
-        new = {word for word in words if stem(word) not in self._stems}
-        return bool(new) if self._may_only_copy else not (own_words or new <= _HEADLINE_WORDS)
+        new = {word for word in words if stem(word) not in self.stems}
+        return bool(new) if self._may_only_copy else not (own_words or new <= HEADLINE_WORDS)
 
     def _dangles(self, headline: str) -> bool:
         last = headline.rpartition(" ")[2]
@@ -135,7 +135,7 @@ class Guards:
         new = [
             word
             for word in words
-            if len(word) > 2 and word not in FUNCTION_WORDS and stem(word) not in self._stems
+            if len(word) > 2 and word not in FUNCTION_WORDS and stem(word) not in self.stems
         ]
         return any(
             name.startswith(stem(word)) for name in self._names.difference(words) for word in new
@@ -152,7 +152,7 @@ class Guards:
             or any(
                 first == second and (stem(first), stem(second)) not in self._pairs for first, second in pairs
             )
-            or any(count > max(1, self._stems[word]) for word, count in stems.items())
+            or any(count > max(1, self.stems[word]) for word, count in stems.items())
         )
 
 

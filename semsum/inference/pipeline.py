@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import torch
@@ -10,16 +9,19 @@ from transformers import AutoModelForSeq2SeqLM, pipelines
 from transformers.pipelines.base import Pipeline
 
 from ..checkpoints import DEFAULT_MODEL
+from .engine import Engine
 from .guards import Limits
 from .lead import clean, find_lead
 from .search import Headline, Search
 from .source import Codec, Source
+from .streaming import full_windows, in_batches
 
 BATCH_SIZE = 32
 # Documents are sorted by length among this many batches, so that little is padding.
 SORTED_BATCHES = 8
+_MAX_THREADS = 4
 
-_PREPROCESS_KEYS = ("lead", "prompt", "truncation", "guards", "max_words", "max_chars")
+_PREPROCESS_KEYS = ("lead", "prompt", "truncation", "guards", "max_words", "max_chars", "exact")
 _POSTPROCESS_KEYS = ("return_text", "return_tensors", "return_scores")
 # Transformers 4 took these; spacing is always restored here.
 _IGNORED_KEYS = ("clean_up_tokenization_spaces",)
@@ -36,6 +38,7 @@ class SummarizationPipeline(Pipeline):
     - `guards`: turn down headlines with a fault, such as a number that the document lacks.
     - `lead`: read only the first sentence. This and `guards` are on for this package's models.
     - `prompt`: text that goes before the document, or around its `{document}`.
+    - `exact`: run the model in torch, as `generate()` does, rather than in int8 with its shortcuts.
     """
 
     _load_tokenizer = True
@@ -56,26 +59,32 @@ class SummarizationPipeline(Pipeline):
         documents: Any = [inputs] if is_single else inputs
         results = (
             self.postprocess(headlines, **postprocess)
-            for headlines in self._stream(documents, batch_size, preprocess, forward)
+            for headlines in self._stream(
+                documents, batch_size, preprocess, forward, postprocess.get("return_scores")
+            )
         )
         if is_single:
             return next(results)
         # As in Transformers 4, a stream yields lists, and a list of single headlines is flat.
         if isinstance(inputs, Iterator | torch.utils.data.Dataset):
             return results
-        is_flat = Search(self.model, forward["options"]).count == 1
+        is_flat = Search(self.engine, **forward).count == 1
         return [result[0] if is_flat else result for result in results]
 
     def headlines(
         self, documents: Iterable[str], batch_size: int | None = None, **kwargs: Any
     ) -> Iterator[list[Headline]]:
         """Like a call, but each headline also tells how it was chosen."""
-        preprocess, forward, _ = self._settings(kwargs)
-        return self._stream(documents, batch_size, preprocess, forward)
+        preprocess, forward, postprocess = self._settings(kwargs)
+        return self._stream(documents, batch_size, preprocess, forward, postprocess.get("return_scores"))
 
     @cached_property
     def codec(self) -> Codec:
         return Codec(self.tokenizer, writes_headlines=hasattr(self.model.config, "copy_only_token_ids"))
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine(self.model, self.tokenizer)
 
     def save_pretrained(self, save_directory: str, **kwargs: Any) -> None:
         # The base class would add `custom_pipelines` to the config, which then demands trust_remote_code.
@@ -91,22 +100,21 @@ class SummarizationPipeline(Pipeline):
         guards: bool | None = None,
         max_words: int | None = None,
         max_chars: int | None = None,
+        exact: bool = False,
     ) -> list[Source | None]:
         """Tokenizes one batch. A blank document has no source."""
         limits = Limits(max_words, max_chars)
         lead, guards = (self.codec.writes_headlines if flag is None else flag for flag in (lead, guards))
         leads = [find_lead(document) if lead else clean(document) for document in documents]
         texts = [self._prompted(text, prompt) for text in leads if text]
-        encoding = self.codec.encode(texts, truncation) if texts else {}
-        rows = (
-            (text, {name: batch[row] for name, batch in encoding.items()}) for row, text in enumerate(texts)
-        )
+        encoded = self.codec.encode(texts, truncation, self.engine.parser(exact)) if texts else []
+        rows = zip(texts, encoded, strict=True)
         return [Source(self.codec, text, *next(rows), limits, guards) if text else None for text in leads]
 
     def _forward(
-        self, sources: list[Source | None], options: dict[str, Any], return_scores: bool = False
+        self, sources: list[Source | None], return_scores: bool = False, **search_settings: Any
     ) -> list[list[Headline]]:
-        search = Search(self.model, options)
+        search = Search(self.engine, **search_settings)
         present = [source for source in sources if source]
         found = dict(zip(present, search.run(present), strict=True))
         if return_scores:
@@ -129,7 +137,7 @@ class SummarizationPipeline(Pipeline):
             if return_text or not return_tensors:
                 result["summary_text"] = headline.text
             if return_tensors:
-                result["summary_token_ids"] = torch.tensor([Search(self.model, {}).start_id, *headline.ids])
+                result["summary_token_ids"] = torch.tensor([Search(self.engine, {}).start_id, *headline.ids])
             if return_scores:
                 result["score"] = headline.score
             results.append(result)
@@ -144,12 +152,9 @@ class SummarizationPipeline(Pipeline):
     def _settings(self, kwargs: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         """A call's arguments, over those that the pipeline was made with."""
         preprocess, options, postprocess = self._sanitize_parameters(**kwargs)
-        postprocess = self._postprocess_params | postprocess
-        forward = {
-            "options": self._forward_params | options,
-            "return_scores": postprocess.get("return_scores"),
-        }
-        return self._preprocess_params | preprocess, forward, postprocess
+        preprocess = self._preprocess_params | preprocess
+        forward = {"options": self._forward_params | options, "exact": preprocess.get("exact", False)}
+        return preprocess, forward, self._postprocess_params | postprocess
 
     def _stream(
         self,
@@ -157,17 +162,24 @@ class SummarizationPipeline(Pipeline):
         batch_size: int | None,
         preprocess: dict[str, Any],
         forward: dict[str, Any],
+        return_scores: bool,
     ) -> Iterator[list[Headline]]:
         batch_size = batch_size or self._batch_size or BATCH_SIZE
         texts = map(_as_text, documents)
-        while window := list(islice(texts, batch_size * SORTED_BATCHES)):
-            order = sorted(range(len(window)), key=lambda index: len(window[index]))
-            found: dict[int, list[Headline]] = {}
-            for start in range(0, len(order), batch_size):
-                batch = order[start : start + batch_size]
-                sources = self.preprocess([window[index] for index in batch], **preprocess)
-                found.update(zip(batch, self.forward(sources, **forward), strict=True))
-            yield from (found[index] for index in range(len(window)))
+        for window in full_windows(texts, batch_size * SORTED_BATCHES):
+            if not self.engine.serves(self.model, self.tokenizer):
+                self.engine = Engine(self.model, self.tokenizer)
+            # Threads with a batch each beat threads that share each product. Torch does the latter itself.
+            cores = min(torch.get_num_threads(), _MAX_THREADS)
+            workers = (
+                min(cores, len(window)) if len(window) > 1 and Search(self.engine, **forward).is_int8 else 1
+            )
+
+            def summarize(batch: list[str]) -> list[list[Headline]]:
+                sources = self.preprocess(batch, **preprocess)
+                return self.forward(sources, **forward, return_scores=return_scores)
+
+            yield from in_batches(summarize, window, batch_size, workers)
 
     def _prompted(self, document: str, prompt: str | None) -> str:
         if prompt is None:

@@ -1,19 +1,25 @@
 """Chooses headlines: the model's best that has no fault, else a steered search, else an extract."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import torch
-from transformers import LogitsProcessorList, PreTrainedModel
+from transformers import LogitsProcessorList
 
+from ..modeling.searching import beam_settings
+from .decoding import ExactDecoder, Int8Decoder
+from .engine import Engine
 from .extraction import PIECE, extract
 from .mending import mend_names
-from .source import Source
+from .source import Source, padded_batch
 from .steering import Steering
 from .words import fold
 
-_STEERED_BEAMS = 8
+_WATCHED_BEAMS = 8
+X = dict(cb=4, wb=8, la=None, cla=None)
 _MAX_NEW_TOKENS = 128
 # Too little to shorten.
 _MAX_WORDS_TO_KEEP = 4
@@ -34,10 +40,13 @@ class Headline:
 
 
 class Search:
-    """One call's search. `options` are those of `generate()`."""
+    """One batch's search. `options` are those of `generate()`."""
 
-    def __init__(self, model: PreTrainedModel, options: dict[str, Any]) -> None:
-        self.model, self.options = model, dict(options)
+    def __init__(
+        self, engine: Engine, options: dict[str, Any], exact: bool = False
+    ) -> None:
+        self.engine, self.model, self.exact = engine, engine.model, exact
+        self.options = dict(options)
         self.count = self._setting("num_return_sequences") or 1
         self.samples = bool(self._setting("do_sample"))
         ends = self._setting("eos_token_id")
@@ -46,30 +55,28 @@ class Search:
             self.options["max_new_tokens"] = _MAX_NEW_TOKENS
         elif "max_length" in options and "max_new_tokens" not in options:
             self.options["max_new_tokens"] = None  # or the checkpoint's would win
+        # The guards may need more beams than the caller, so the count of sequences is set later.
+        plain = self.options | {"num_return_sequences": 1}
+        self.settings = beam_settings(self.model, plain) if engine.stepper_class else None
+        self.is_int8 = bool(self.settings and engine.has_int8 and not exact)
+        self._found: defaultdict[Source, list[Headline]] = defaultdict(list)
+        self._turned_down: dict[Source, list[str]] = {}
 
     def run(self, sources: Sequence[Source]) -> list[list[Headline]]:
-        """Each source's headlines, best first. The sources are rows of one padded batch."""
-        found: dict[Source, list[Headline]] = {source: [] for source in sources}
-        turned_down: dict[Source, list[str]] = {}
-        wanting = [source for source in sources if not self._is_left_alone(source)]
-        for is_steered in (False, True):
-            # Barred from a wrong verb, a model reaches for a worse one, so after a fault it may only copy.
-            copying = {source for source in wanting if set(turned_down.get(source, ())) - {"length"}}
-            steering = Steering(wanting, copying, self.end_ids) if is_steered else None
-            for source, sequences in zip(wanting, self._generate(wanting, steering), strict=True):
-                for rank, ids in enumerate(sequences):
-                    if len(found[source]) == self.count:
-                        break
-                    text = self._spell(source, ids)
-                    faults = source.guards.faults(text, own_words=source not in copying)
-                    turned_down.setdefault(source, faults)
-                    origin = "steered" if is_steered else "runner-up" if rank else "model"
-                    if "name" in faults:
-                        text, origin = mend_names(source.lead, text), "mended"
-                        faults = source.guards.faults(text, own_words=source not in copying)
-                    if not faults and self._is_new(text, found[source]):
-                        found[source].append(Headline(text, ids, origin, turned_down[source]))
-            wanting = [source for source in wanting if len(found[source]) < self.count]
+        """Each source's headlines, best first."""
+        found, turned_down = self._found, self._turned_down
+
+        def wanting(among: Sequence[Source]) -> list[Source]:
+            return [source for source in among if len(found[source]) < self.count]
+
+        readable = [source for source in sources if not self._is_left_alone(source)]
+        self._attempt(readable)
+        # Barred from a wrong verb, a model reaches for a worse one, so after a fault it may only copy.
+        copying = [source for source in wanting(readable) if set(turned_down.get(source, ())) - {"length"}]
+        if short_enough := [source for source in copying if "length" not in turned_down[source]]:
+            self._attempt(short_enough, Steering(short_enough, copying, self.end_ids, watches=False))
+        if rest := wanting(readable):
+            self._attempt(rest, Steering(rest, copying, self.end_ids, watches=True))
         results = [
             found[source] or [self._extract(source, turned_down.get(source, []))] for source in sources
         ]
@@ -90,7 +97,7 @@ class Search:
     def read(self, source: Source, ids: list[int], **flags: bool) -> Any:
         """The model's output when it is made to write `ids`."""
         fed = torch.tensor([[self.start_id, *ids[:-1]]], device=self.model.device)
-        return self.model(**self._batch([source]), decoder_input_ids=fed, **flags)
+        return self.model(**padded_batch([source], self.model.device), decoder_input_ids=fed, **flags)
 
     @property
     def start_id(self) -> int:
@@ -101,12 +108,6 @@ class Search:
         given = self.options.get(name, getattr(self.options.get("generation_config"), name, None))
         return getattr(self.model.generation_config, name, None) if given is None else given
 
-    def _batch(self, sources: Sequence[Source]) -> dict[str, torch.Tensor]:
-        return {
-            name: torch.stack([source.inputs[name] for source in sources]).to(self.model.device)
-            for name in sources[0].inputs
-        }
-
     def _is_left_alone(self, source: Source) -> bool:
         """Whether the source is its own headline, or is in a script that the model cannot read."""
         if not source.guards.faithful:
@@ -115,24 +116,50 @@ class Search:
         is_short = len(PIECE.findall(source.lead)) <= _MAX_WORDS_TO_KEEP
         return 2 * unknown > len(source.lead.replace(" ", "")) or is_short
 
+    def _attempt(self, sources: Sequence[Source], steering: Steering | None = None) -> None:
+        X["n", steering and steering.watches] = X.get(("n", steering and steering.watches), 0) + len(sources)
+        for source, sequences in zip(sources, self._generate(sources, steering), strict=True):
+            found, own_words = self._found[source], not steering or source not in steering.copying
+            for rank, ids in enumerate(sequences):
+                if len(found) == self.count:
+                    break
+                text = self._spell(source, ids)
+                faults = source.guards.faults(text, own_words)
+                self._turned_down.setdefault(source, faults)
+                origin = "steered" if steering else "runner-up" if rank else "model"
+                if "name" in faults:
+                    text, origin = mend_names(source.lead, text), "mended"
+                    faults = source.guards.faults(text, own_words)
+                if not faults and self._is_new(text, found):
+                    found.append(Headline(text, ids, origin, self._turned_down[source]))
+
+    @cached_property
+    def _decoder(self) -> ExactDecoder | Int8Decoder:
+        assert self.settings
+        return self.engine.decoder(self.settings, self.exact)
+
     def _generate(self, sources: Sequence[Source], steering: Steering | None) -> list[list[list[int]]]:
         """Each source's sequences, without the start token and the padding."""
         if not sources:
             return []
-        options = dict(self.options)
-        beams = self._setting("num_beams") or 1
+        changes: dict[str, Any] = {"num_return_sequences": self.count}
+        if not self.samples:
+            fewest = max(2 * self.count, X["wb" if steering.watches else "cb"]) if steering else self.count
+            beams = max(self._setting("num_beams") or 1, fewest)
+            changes = {"num_beams": beams, "num_return_sequences": beams}
+            if steering:
+                changes["early_stopping"] = self.options.get("early_stopping", True)
+        if self.settings and changes["num_beams"] <= self.model.config.vocab_size / 2:
+            lookahead = X["cla" if steering else "la"] if self.is_int8 and self.count == 1 else None
+            return self._decoder.search(
+                sources, replace(self.settings, **changes, lookahead=lookahead), steering
+            )
+        options = self.options | changes
         if steering:
             options["logits_processor"] = LogitsProcessorList(
                 [*options.get("logits_processor", []), steering]
             )
-        if self.samples:
-            options["num_return_sequences"] = self.count
-        else:
-            beams = max(beams, 2 * self.count, _STEERED_BEAMS) if steering else max(beams, self.count)
-            options |= {"num_beams": beams, "num_return_sequences": beams}
-            if steering:
-                options.setdefault("early_stopping", True)
-        output = self.model.generate(**self._batch(sources), **options)
+        output = self.model.generate(**padded_batch(sources, self.model.device), **options)
         sequences = [self._trimmed(ids) for ids in getattr(output, "sequences", output)[:, 1:].tolist()]
         each = options["num_return_sequences"]
         return [sequences[start : start + each] for start in range(0, len(sequences), each)]
@@ -165,7 +192,7 @@ class Search:
 
 def attended_positions(source: Source, ids: list[int], attention: torch.Tensor) -> list[int]:
     """For each step, the most attended of the source's tokens that equal the one written."""
-    is_written = source.inputs["input_ids"] == torch.tensor(ids)[:, None]  # (steps, source)
+    is_written = torch.tensor(source.inputs["input_ids"]) == torch.tensor(ids)[:, None]  # (steps, source)
     return (attention.cpu() + is_written).argmax(-1).tolist()
 
 

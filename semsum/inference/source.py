@@ -1,11 +1,15 @@
 """A tokenized source, which can spell and judge what the model writes from it."""
 
+import copy
 import threading
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from transformers import BatchEncoding, PreTrainedTokenizerBase
+import torch
+from transformers import PreTrainedTokenizerBase, TokenizersBackend
 
+from ..tokenization.edges import pad_edges, token_spans
 from ..tokenization.words import UNKNOWN_SPELLINGS, UNKNOWN_WORD
 from .guards import Guards, Limits
 from .punctuation import tidy
@@ -26,22 +30,29 @@ class Codec:
         self._word_ids = tokenizer.convert_tokens_to_ids(tokenizer.tokenize(" a"))
         self.is_uncased = self.decode(self.summary_ids("A")).strip() == "a"
 
-    def encode(self, texts: Sequence[str], truncation: bool | str = True) -> BatchEncoding:
+    def encode(self, texts: Sequence[str], truncation: bool | str, parser: Any) -> list[dict[str, list[Any]]]:
+        """Each text's ids, offsets and edges, without padding."""
         if self.writes_headlines:
             # As in training; the spaces keep every offset where it was.
             texts = [
                 UNKNOWN_SPELLINGS.sub(lambda word: UNKNOWN_WORD.ljust(len(word[0])), text) for text in texts
             ]
-        with _TOKENIZING:
-            return self.tokenizer(
+        tokenizer = self.tokenizer
+        has_graphs = bool(getattr(tokenizer, "edge_labels", None))
+        with _TOKENIZING:  # the parser comes after, so that threads can share the time it takes
+            encoding = (partial(TokenizersBackend.__call__, tokenizer) if has_graphs else tokenizer)(
                 list(texts),
-                padding=True,
                 truncation=truncation,
                 split_special_tokens=True,
-                return_offsets_mapping=self.tokenizer.is_fast,
+                return_offsets_mapping=tokenizer.is_fast,
                 return_token_type_ids=False,
-                return_tensors="pt",
+                return_attention_mask=False,
             )
+        if has_graphs:
+            parsing = copy.copy(tokenizer)
+            parsing.parser = parser
+            encoding["edges"] = parsing._edges(texts, list(map(token_spans, encoding.encodings)), None, False)
+        return [dict(zip(encoding, row, strict=True)) for row in zip(*encoding.values(), strict=True)]
 
     def summary_ids(self, text: str) -> list[int]:
         with _TOKENIZING:
@@ -58,15 +69,15 @@ class Codec:
 
 
 class Source:
-    """One row of a batch. `text` is what the model read: the lead, inside the prompt if there is one."""
+    """One document. `text` is what the model read: the lead, inside the prompt if there is one."""
 
     def __init__(
         self, codec: Codec, lead: str, text: str, inputs: dict[str, Any], limits: Limits, faithful: bool
     ) -> None:
         self.codec, self.lead = codec, lead
-        self.offsets: list[Span] = inputs["offset_mapping"].tolist() if "offset_mapping" in inputs else []
-        self.inputs = {name: row for name, row in inputs.items() if name != "offset_mapping"}
-        tokens = zip(inputs["input_ids"].tolist(), self.offsets, strict=False)
+        self.offsets: list[Span] = inputs.pop("offset_mapping", [])
+        self.inputs = inputs
+        tokens = zip(inputs["input_ids"], self.offsets, strict=False)
         self.unknown_spans = [
             rare.span() if (rare := UNKNOWN_SPELLINGS.match(text, span[0])) else span
             for token, span in tokens
@@ -74,16 +85,13 @@ class Source:
         ]
         # What truncation dropped cannot have been copied.
         text = text[: max((end for _, end in [*self.offsets, *self.unknown_spans]), default=None)]
-        edges = inputs["edges"].tolist() if "edges" in inputs else []
-        relations = Relations(text, [self._relation(*edge) for edge in edges if edge[1]])
+        edges = [
+            Relation(self.offsets[head][0], codec.tokenizer.edge_labels[label - 1], self.offsets[tail][0])
+            for head, label, tail in (inputs.get("edges", ()) if faithful or limits else ())
+        ]
+        relations = Relations(text, edges)
         self.guards = Guards(lead, limits, faithful, relations)
         self._speller = Speller(text, self.unknown_spans, codec.is_uncased)
-
-    def _relation(self, head: int, label: int, tail: int) -> Relation:
-        # Edges count from the first real token, whichever side is padded.
-        first = int(self.inputs["attention_mask"].argmax())
-        starts = [self.offsets[first + token][0] for token in (head, tail)]
-        return Relation(starts[0], self.codec.tokenizer.edge_labels[label - 1], starts[1])
 
     def spell(self, ids: Sequence[int], attended: Sequence[int] = ()) -> str:
         return tidy("".join(unit.text for unit in self.restore(ids, attended)), self.codec.writes_headlines)
@@ -99,3 +107,16 @@ class Source:
         for step in range(len(ids)):
             steps += [step] * (len(self.codec.decode(ids[: step + 1])) - len(steps))
         return steps
+
+
+def padded_batch(sources: Sequence[Source], device: torch.device) -> dict[str, torch.Tensor]:
+    """A model's inputs, padded on the right."""
+    rows = [source.inputs["input_ids"] for source in sources]
+    longest, padding = max(map(len, rows)), sources[0].codec.tokenizer.pad_token_id or 0
+    batch = {
+        "input_ids": [row + [padding] * (longest - len(row)) for row in rows],
+        "attention_mask": [[1] * len(row) + [0] * (longest - len(row)) for row in rows],
+    }
+    if "edges" in sources[0].inputs:
+        batch["edges"] = pad_edges([source.inputs["edges"] for source in sources])
+    return {name: torch.tensor(values, device=device) for name, values in batch.items()}

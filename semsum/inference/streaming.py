@@ -1,9 +1,11 @@
-"""Feeds a long input to the pipeline a window at a time, in one process or several."""
+"""Feeds a long input to the pipeline a window at a time, in threads or in several processes."""
 
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
+from math import ceil
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -50,3 +52,19 @@ def share_out(work: Callable[[list[Item]], list[Any]], items: list[Item]) -> lis
     for rank, part in enumerate(parts):
         results[rank :: state.num_processes] = part
     return results
+
+
+def in_batches(
+    work: Callable[[list[str]], list[Any]], texts: list[str], size: int, workers: int
+) -> list[Any]:
+    """Each text's result. Batches hold texts of like length, and the longest go first, so workers end together."""
+    order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
+    size = min(size, ceil(len(texts) / workers))
+    batches = list(full_windows((texts[index] for index in order), size))
+    if workers == 1:
+        results = list(map(work, batches))
+    else:
+        with ThreadPoolExecutor(workers) as pool:
+            results = list(pool.map(work, batches))
+    found = dict(zip(order, chain.from_iterable(results), strict=True))
+    return [found[index] for index in range(len(texts))]

@@ -59,11 +59,18 @@ class CopyHead(nn.Module):
         self, logits: Tensor, states: Tensor, source_states: Tensor, source_ids: Tensor, source_mask: Tensor
     ) -> CopyMixture:
         """logits and states are the decoder's, (batch, target, ...)."""
-        if self.copy_only_token_ids:
-            copy_only = torch.tensor(self.copy_only_token_ids, device=logits.device)
-            logits = logits.index_fill(-1, copy_only, -torch.inf)
+        return self.mix(self.without_copy_only(logits), states, source_states, source_ids, source_mask)
+
+    def without_copy_only(self, logits: Tensor) -> Tensor:
+        if not self.copy_only_token_ids:
+            return logits
+        return logits.index_fill(-1, torch.tensor(self.copy_only_token_ids, device=logits.device), -torch.inf)
+
+    def mix(
+        self, logits: Tensor, states: Tensor, source_states: Tensor, source_ids: Tensor, source_mask: Tensor
+    ) -> CopyMixture:
         queries = self.query(states) * source_states.shape[-1] ** -0.5
-        scores = (queries @ source_states.mT).float()
+        scores = (queries @ source_states.transpose(1, 2)).float()
         scores = scores.masked_fill(~source_mask[:, None].bool(), torch.finfo(scores.dtype).min)
         return CopyMixture(
             generated=logits.log_softmax(-1, dtype=torch.float32),  # eq. 11

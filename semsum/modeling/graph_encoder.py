@@ -22,28 +22,20 @@ class Relations(NamedTuple):
         """(batch, 2 * edges): every edge's head, then every edge's tail."""
         return torch.cat([self.heads, self.tails], dim=1)
 
-    @property
-    def end_mask(self) -> Tensor:
-        return self.mask.repeat(1, 2)[..., None]
+    def incidence(self, node_count: int) -> Tensor:
+        """(batch, nodes, 2 * edges): whether that end of an edge is at that node. Padding is at none."""
+        nodes = torch.arange(node_count, device=self.mask.device)[:, None]
+        return (self.ends[:, None] == nodes) & self.mask.repeat(1, 2)[:, None]
 
 
 def _at_nodes(states: Tensor, nodes: Tensor) -> Tensor:
-    return states.gather(1, nodes[..., None].expand(-1, -1, states.shape[-1]))
+    offsets = torch.arange(states.shape[0], device=nodes.device)[:, None] * states.shape[1]
+    return functional.embedding(nodes + offsets, states.flatten(0, 1))
 
 
-def _sum_by_node(values: Tensor, nodes: Tensor, node_count: int) -> Tensor:
-    totals = values.new_zeros(len(values), node_count, values.shape[-1])
-    return totals.scatter_add(1, nodes[..., None].expand_as(values), values)
-
-
-def _softmax_by_node(scores: Tensor, relations: Relations, node_count: int) -> Tensor:
-    """Normalises (batch, 2 * edges, heads) over the edges that meet at each node. Padding gets 0."""
-    ends, mask = relations.ends, relations.end_mask
-    scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
-    highest = scores.new_zeros(len(scores), node_count, scores.shape[-1])
-    highest.scatter_reduce_(1, ends[..., None].expand_as(scores), scores.detach(), "amax", include_self=False)
-    weights = (scores - _at_nodes(highest, ends)).exp()
-    return weights / _at_nodes(_sum_by_node(weights, ends, node_count), ends) * mask
+def _halves(tensor: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+    half = tensor.shape[dim] // 2
+    return tensor.narrow(dim, 0, half), tensor.narrow(dim, half, half)
 
 
 class GraphAttention(nn.Module):
@@ -51,7 +43,7 @@ class GraphAttention(nn.Module):
 
     def __init__(self, width: int, heads: int, separate_maps: bool) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.head_size = heads, width // heads
         self.outgoing = nn.Linear(3 * width, width)
         self.incoming = nn.Linear(3 * width, width) if separate_maps else None
         self.query, self.key, self.value, self.output = (
@@ -59,22 +51,23 @@ class GraphAttention(nn.Module):
         )
 
     def forward(self, states: Tensor, relations: Relations, label_states: Tensor) -> tuple[Tensor, Tensor]:
-        node_count, ends = states.shape[1], relations.ends
-        head_states, tail_states = _at_nodes(states, ends).chunk(2, dim=1)
+        head_states, tail_states = _at_nodes(states, relations.heads), _at_nodes(states, relations.tails)
         triples = torch.cat([head_states, label_states, tail_states], dim=-1)
         outgoing = self.outgoing(triples)
         incoming = outgoing if self.incoming is None else self.incoming(triples)
         messages = torch.cat([outgoing, incoming], dim=1).relu()  # eq. 4, (batch, 2 * edges, width)
 
         queries, keys, values = (
-            tensor.unflatten(-1, (self.heads, -1))  # (batch, 2 * edges, heads, head width)
-            for tensor in (_at_nodes(self.query(states), ends), self.key(messages), self.value(messages))
+            tensor.reshape(*tensor.shape[:2], self.heads, self.head_size).transpose(1, 2)
+            for tensor in (self.query(states), self.key(messages), self.value(messages))
         )
-        scores = (queries.float() * keys).sum(-1) * keys.shape[-1] ** -0.5
-        weights = _softmax_by_node(scores, relations, node_count)  # eq. 5
-        gathered = _sum_by_node((weights[..., None] * values).flatten(2), ends, node_count)
-        by_edge = torch.stack(weights.chunk(2, dim=1), dim=-1).transpose(1, 2)  # (batch, heads, edges, 2)
-        return self.output(gathered.to(states.dtype)), by_edge  # eq. 6
+        # Scoring every node against every edge, and masking, is quicker than scattering sums.
+        meets = relations.incidence(states.shape[1])[:, None]
+        scores = (queries @ keys.transpose(2, 3)).float() * self.head_size**-0.5
+        weights = scores.masked_fill(~meets, torch.finfo(scores.dtype).min).softmax(-1) * meets  # eq. 5
+        gathered = (weights.to(values.dtype) @ values).transpose(1, 2).flatten(2)
+        by_edge = torch.stack(_halves(weights.sum(2), 2), dim=-1)  # (batch, heads, edges, 2)
+        return self.output(gathered), by_edge  # eq. 6
 
 
 class GraphAttentionLayer(nn.Module):
@@ -105,14 +98,14 @@ class GraphConvolutionLayer(nn.Module):
         self.dropout = nn.Dropout(config.graph_dropout)
 
     def forward(self, states: Tensor, relations: Relations, label_states: Tensor) -> tuple[Tensor, Tensor]:
-        head_states, tail_states = _at_nodes(states, relations.ends).chunk(2, dim=1)
+        head_states, tail_states = _at_nodes(states, relations.heads), _at_nodes(states, relations.tails)
         messages = torch.cat([self.outgoing(tail_states), self.incoming(head_states)], dim=1)
-        messages = messages + torch.cat(self.label_biases(label_states).chunk(2, dim=-1), dim=1)
-        gates = messages[..., -1:].sigmoid() * relations.end_mask
+        messages = messages + torch.cat(_halves(self.label_biases(label_states), 2), dim=1)
+        gates = messages[..., -1:].sigmoid() * relations.mask.repeat(1, 2)[..., None]
         loop = self.loop(states)
-        total = _sum_by_node(gates * messages[..., :-1], relations.ends, states.shape[1])
+        total = relations.incidence(states.shape[1]).to(messages.dtype) @ (gates * messages[..., :-1])
         total = total + loop[..., -1:].sigmoid() * loop[..., :-1]
-        by_edge = torch.cat(gates.chunk(2, dim=1), dim=-1)[:, None]  # (batch, 1, edges, 2)
+        by_edge = torch.cat(_halves(gates, 1), dim=-1)[:, None]  # (batch, 1, edges, 2)
         return self.norm(states + self.dropout(total.relu())), by_edge
 
 
@@ -144,7 +137,7 @@ class GraphEncoder(nn.Module):
         if self.aggregation is not None:
             # eq. 8: each node's layers are one sequence.
             _, (last_states, _) = self.aggregation(torch.stack(layer_states).flatten(1, 2))
-            states = last_states.sum(0).view(states.shape)
+            states = (last_states[0] + last_states[1]).view(states.shape)
         if self.widen is not None:
             states = token_states + self.widen(states)
         return states, tuple(attentions)

@@ -11,6 +11,7 @@ from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
 
 from .copying import IGNORED_LABEL, CopyMixture
 from .saving import CheckpointModel
+from .searching import search
 
 
 @dataclass
@@ -33,9 +34,12 @@ class SummarizerOutput(Seq2SeqLMOutput):
 
 class SummarizerModel(CheckpointModel, GenerationMixin):
     def generate(self, *args: Any, **kwargs: Any) -> Any:
+        """As the library's, with the same tokens. Greedy and beam search take a leaner loop."""
         if kwargs.get("max_length") is not None:
             kwargs.setdefault("max_new_tokens", None)  # or the checkpoint's would overrule the caller
-        return super().generate(*args, **kwargs)
+        is_plain = not args or (len(args) == 1 and "input_ids" not in kwargs)
+        found = search(self, dict(zip(["input_ids"], args, strict=False)) | kwargs) if is_plain else None
+        return super().generate(*args, **kwargs) if found is None else found
 
     def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
         shifted = functional.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)

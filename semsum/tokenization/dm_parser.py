@@ -54,6 +54,9 @@ class DMParser:
 
     @cached_property
     def model(self) -> DMParserModel:
+        return self.load_model()
+
+    def load_model(self) -> DMParserModel:
         with torch.device("meta"):
             model = DMParserModel(self.config)
         try:
@@ -89,13 +92,18 @@ def check_length(word_count: int, place: str = "a sentence") -> None:
         raise ValueError(f"{place} has {word_count:,} words, past the parser's limit of {MAX_WORDS:,}.")
 
 
-def encode_words(vocabulary: Tokenizer, sentences: Sequence[Sequence[str]]) -> list[Tensor]:
-    """For each sentence, (words, 2): every word's first and last piece."""
+def piece_pairs(vocabulary: Tokenizer, sentences: Sequence[Sequence[str]]) -> list[list[tuple[int, int]]]:
+    """Every word's first and last piece."""
     words = list({word for sentence in sentences for word in sentence})
     unknown = [vocabulary.token_to_id(vocabulary.model.unk_token)]  # for a word of invisible characters
     pieces = [found.ids or unknown for found in vocabulary.encode_batch_fast(words, add_special_tokens=False)]
     ends = {word: (ids[0], ids[-1]) for word, ids in zip(words, pieces, strict=True)}
-    return [torch.tensor([ends[word] for word in sentence]) for sentence in sentences]
+    return [[ends[word] for word in sentence] for sentence in sentences]
+
+
+def encode_words(vocabulary: Tokenizer, sentences: Sequence[Sequence[str]]) -> list[Tensor]:
+    """For each sentence, (words, 2)."""
+    return list(map(torch.tensor, piece_pairs(vocabulary, sentences)))
 
 
 def pad_words(piece_ids: list[Tensor]) -> dict[str, Tensor]:

@@ -1,0 +1,122 @@
+"""Runs the beam search on sources: exactly in torch, or in int8 in ONNX Runtime."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import ceil
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import PreTrainedModel
+
+from ..modeling.beams import BeamSettings, BeamStep, beam_search
+from ..modeling.stepping import Stepper
+from .exporting import Exported
+from .int8 import int8_twin
+from .source import Source, padded_batch
+from .steering import Steering
+
+Sequences = list[list[list[int]]]  # for each source, its headlines' tokens
+_VECTOR = 8
+
+
+class ExactDecoder:
+    """Writes what `generate()` does."""
+
+    def __init__(self, model: PreTrainedModel, stepper_class: type[Stepper]) -> None:
+        self.model, self.stepper_class = model, stepper_class
+
+    def search(
+        self, sources: Sequence[Source], settings: BeamSettings, steering: Steering | None
+    ) -> Sequences:
+        encoded = self.model.get_encoder()(**padded_batch(sources, self.model.device))
+        stepper = self.stepper_class(self.model, settings.start_id, settings.end_id)
+        state, memory = stepper.begin(encoded.last_hidden_state, encoded.source_ids, encoded.source_mask)
+        return beam_search(stepper, state, memory, settings, steering and steering.in_torch)
+
+
+class Int8Graphs:
+    """A stepper's three methods, exported."""
+
+    def __init__(self, stepper: Stepper) -> None:
+        self.start_column, self.end_column = stepper.start_column, stepper.end_column
+        self.has_shortlist, self.state_count = stepper.has_shortlist, stepper.state_count
+        self.check = stepper.check
+        self.vocab_size = stepper.model.config.vocab_size
+        identity = [stepper.model.config.to_json_string(), self.start_column, self.end_column]
+        by_row = int8_twin(stepper, by_row=True)
+        self.encode = Exported(by_row if stepper.has_outliers else int8_twin(stepper), _encode, identity, [1])
+        self.begin = Exported(by_row, _begin, identity, [0, 1])
+        self.step = Exported(by_row, _step, identity, [0, 1, 2, 3])
+        self._beam_steps: dict[Any, Exported] = {}
+
+    def beam_step(self, *arguments: Any) -> Exported:
+        if arguments not in self._beam_steps:
+            self._beam_steps[arguments] = Exported(
+                BeamStep(*arguments), BeamStep.forward, arguments, [0, 1, 2]
+            )
+        return self._beam_steps[arguments]
+
+
+def _encode(stepper: Stepper, *inputs: torch.Tensor) -> torch.Tensor:
+    return stepper.encode(*inputs)
+
+
+def _begin(stepper: Stepper, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    state, memory = stepper.begin(*inputs)
+    return *state, *memory
+
+
+def _step(stepper: Stepper, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    sequences, parents, *rest = inputs
+    return tuple(stepper.step(sequences, parents, rest[: stepper.state_count], rest[stepper.state_count :]))
+
+
+class Int8Decoder:
+    """Serves one batch, whose encoded sources it keeps for a second search."""
+
+    def __init__(self, graphs: Int8Graphs) -> None:
+        self.graphs = graphs
+        self.start_column, self.end_column = graphs.start_column, graphs.end_column
+        self._states: dict[Source, np.ndarray] = {}
+
+    def search(
+        self, sources: Sequence[Source], settings: BeamSettings, steering: Steering | None
+    ) -> Sequences:
+        encoded = [self._encoded(source) for source in sources]
+        lengths = np.array([len(states) for states in encoded])
+        # In whole vectors, padding changes no sum by a single bit, which int8 rounding would magnify.
+        mask = np.arange(ceil(lengths.max() / _VECTOR) * _VECTOR) < lengths[:, None]
+        states = np.zeros((*mask.shape, encoded[0].shape[1]), np.float32)
+        ids = np.zeros(mask.shape, np.int64)
+        for row, (source, length) in enumerate(zip(sources, lengths, strict=True)):
+            states[row, :length], ids[row, :length] = encoded[row], source.inputs["input_ids"]
+        begun = self.graphs.begin(states, ids, mask)
+        state, memory = begun[: self.graphs.state_count], begun[self.graphs.state_count :]
+        if not self.graphs.has_shortlist:
+            tokens = np.broadcast_to(
+                np.arange(self.graphs.vocab_size), (len(sources), self.graphs.vocab_size)
+            )
+        else:
+            tokens = memory[0]
+        found = beam_search(self, state, memory, settings, steering and partial(steering.in_numpy, tokens))
+        return [[own[each].tolist() for each in row] for own, row in zip(tokens, found, strict=True)]
+
+    def step(self, sequences: Any, parents: Any, state: Sequence[Any], memory: Sequence[Any]) -> Any:
+        return self.graphs.step(sequences, parents, *state, *memory)
+
+    def beam_step(self, *arguments: Any) -> Callable[..., Any]:
+        return self.graphs.beam_step(*arguments)
+
+    def array(self, values: Any, like: Any, dtype: str) -> np.ndarray:
+        return np.array(values, dtype)
+
+    def _encoded(self, source: Source) -> np.ndarray:
+        """Alone, so that its int8 scales are its own. That is also no slower, since nothing is padding."""
+        if source not in self._states:
+            inputs = [np.array([source.inputs["input_ids"]], np.int64)]
+            if "edges" in source.inputs:
+                inputs.append(np.array(source.inputs["edges"], np.int64).reshape(1, -1, 3))
+            self.graphs.check(*inputs)
+            self._states[source] = self.graphs.encode(*inputs)[0][0]
+        return self._states[source]

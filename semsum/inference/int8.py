@@ -1,0 +1,128 @@
+"""Stand-ins for torch's layers that become ONNX Runtime's int8 operators when a module is exported."""
+
+import copy
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+Module = TypeVar("Module", bound=nn.Module)
+
+# Seven bits: without VNNI, x86 adds pairs of products in 16 bits, which eight would overflow.
+_WEIGHT_LIMIT = 63
+_NARROWEST = 64  # a narrower product is no quicker in int8
+
+
+def int8_twin(module: Module, by_row: bool = False) -> Module:
+    """
+    A copy for export, which shares the weights that stay in float32.
+
+    Activations get one scale for each call, or with `by_row` one for each row. So that no sentence affects
+    another, call it with one sentence, or else scale by row.
+    """
+    replacements: dict[int, Any] = {}
+    for part in module.modules():
+        if type(part) is nn.Linear and min(part.weight.shape) >= _NARROWEST:
+            replacements[id(part)] = Int8Linear(part, by_row)
+        elif type(part) is nn.LSTM and part.num_layers == 1 and part.hidden_size >= _NARROWEST and not by_row:
+            replacements[id(part)] = Int8LSTM(part)
+        else:
+            for weight in part.parameters(recurse=False):
+                replacements[id(weight)] = nn.Parameter(weight.detach().float(), requires_grad=False)
+    twin = copy.deepcopy(module, replacements).float().eval()
+    for part in twin.modules():
+        if isinstance(part, PreTrainedModel):
+            part.config._attn_implementation = "eager"
+    return twin
+
+
+def _quantized(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """An (outputs, inputs) matrix as (inputs, outputs) whole numbers, and each output's scale."""
+    weight = weight.detach().float()
+    scales = weight.abs().amax(1).clamp_min(1e-12) / _WEIGHT_LIMIT
+    return (weight / scales[:, None]).round_().to(torch.int8).T.contiguous(), scales
+
+
+class _Operator(torch.autograd.Function):
+    """One of ONNX Runtime's own operators. Tracing needs only the shape of its result."""
+
+    @staticmethod
+    def forward(context: Any, name: str, result: Tensor, attributes: dict[str, Any], *inputs: Any) -> Tensor:
+        return result.clone()
+
+    @staticmethod
+    def symbolic(graph: Any, name: str, result: Any, attributes: dict[str, Any], *inputs: Any) -> Any:
+        absent = graph.op("prim::Constant").setType(torch.OptionalType.ofTensor())
+        output = graph.op(
+            f"com.microsoft::{name}", *(absent if each is None else each for each in inputs), **attributes
+        )
+        return output.setType(result.type())
+
+
+class _Bytes(torch.autograd.Function):
+    """Values from -1 to 1 as unsigned bytes."""
+
+    @staticmethod
+    def forward(context: Any, values: Tensor, step: Tensor, zero: Tensor) -> Tensor:
+        return (values / step + zero).round().to(torch.uint8)
+
+    @staticmethod
+    def symbolic(graph: Any, values: Any, step: Any, zero: Any) -> Any:
+        return graph.op("QuantizeLinear", values, step, zero)
+
+
+class Int8Linear(nn.Module):
+    def __init__(self, linear: nn.Linear, by_row: bool) -> None:
+        super().__init__()
+        integers, scales = _quantized(linear.weight)
+        self.integers, self.scales, self.by_row = nn.Buffer(integers), nn.Buffer(scales), by_row
+        self.weight = torch.empty(0)  # some modules ask for its type
+        self.bias = None if linear.bias is None else nn.Buffer(linear.bias.detach().float())
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        result = inputs[..., :1] * self.scales
+        if not self.by_row:
+            arguments = (inputs, self.integers, self.scales, None, self.bias)
+            return _Operator.apply("DynamicQuantizeMatMul", result, {}, *arguments)
+        largest = inputs.abs().amax(-1, keepdim=True) + 1e-30
+        step, zero = torch.tensor(1 / 127), torch.tensor(128, dtype=torch.uint8)
+        arguments = (_Bytes.apply(inputs / largest, step, zero), self.integers, step, self.scales, zero)
+        products = _Operator.apply("MatMulIntegerToFloat", result, {}, *arguments) * largest
+        return products if self.bias is None else products + self.bias
+
+
+class Int8LSTM(nn.Module):
+    """One layer, from a state of zeros. It gives no cell states."""
+
+    def __init__(self, lstm: nn.LSTM) -> None:
+        super().__init__()
+        self.hidden_size, self.batch_first = lstm.hidden_size, lstm.batch_first
+        self.ways = ["", "_reverse"][: 1 + lstm.bidirectional]
+
+        def by_way(name: str) -> list[Tensor]:
+            """With the gates in ONNX's order."""
+            gates = [getattr(lstm, f"{name}_l0{way}").detach().float().chunk(4) for way in self.ways]
+            return [torch.cat([entry, output, forget, cell]) for entry, forget, cell, output in gates]
+
+        self.weight, self.scales, self.loop_weight, self.loop_scales = (
+            nn.Buffer(torch.stack(parts))
+            for name in ("weight_ih", "weight_hh")
+            for parts in zip(*map(_quantized, by_way(name)), strict=True)
+        )
+        self.bias = nn.Buffer(torch.cat([torch.stack(by_way(name)) for name in ("bias_ih", "bias_hh")], 1))
+        self.zeros = nn.Buffer(torch.zeros_like(self.scales, dtype=torch.int8))
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, tuple[Tensor, None]]:
+        steps = inputs.transpose(0, 1) if self.batch_first else inputs
+        result = (
+            steps[:, None, :, :1] * self.scales[:, None, : self.hidden_size]
+        )  # (steps, ways, batch, hidden)
+        arguments = (steps, self.weight, self.loop_weight, self.bias, None, None, None, None)
+        scales = (self.scales, self.zeros, self.loop_scales, self.zeros)
+        direction = "bidirectional" if len(self.ways) == 2 else "forward"
+        attributes = {"hidden_size_i": self.hidden_size, "direction_s": direction}
+        states = _Operator.apply("DynamicQuantizeLSTM", result, attributes, *arguments, *scales)
+        last = torch.stack([states[-1, 0], states[0, -1]][: len(self.ways)])
+        order = (2, 0, 1, 3) if self.batch_first else (0, 2, 1, 3)
+        return states.permute(order).flatten(2), (last, None)
