@@ -60,8 +60,8 @@ class Engine:
         state: list[Any] = [self.model.training]
         for module in self._modules:
             state += module._modules.values()
-            state += module._forward_hooks
-            state += module._forward_pre_hooks
+            if (module._forward_hooks or module._forward_pre_hooks) and is_hooked(module):
+                state.append(module)
             for tensor in (*module._parameters.values(), *module._buffers.values()):
                 if tensor is not None:
                     state += tensor.data_ptr(), tensor.is_inference() or tensor._version

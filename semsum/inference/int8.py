@@ -85,7 +85,7 @@ class Int8Linear(nn.Module):
         if not self.by_row:
             arguments = (inputs, self.integers, self.scales, None, self.bias)
             return _Operator.apply("DynamicQuantizeMatMul", result, {}, *arguments)
-        largest = inputs.abs().amax(-1, keepdim=True) + 1e-30
+        largest = inputs.abs().amax(-1, keepdim=True)  # a row of zeros gives any bytes, times 0
         step, zero = torch.tensor(1 / 127), torch.tensor(128, dtype=torch.uint8)
         arguments = (_Bytes.apply(inputs / largest, step, zero), self.integers, step, self.scales, zero)
         products = _Operator.apply("MatMulIntegerToFloat", result, {}, *arguments) * largest

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from .words import FUNCTION_WORDS, fold, stem
@@ -70,9 +71,12 @@ class Relations:
         return False
 
 
-def _stems(text: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def _stems(text: str) -> tuple[str, ...]:
     words = re.findall(r"\w+", fold(text).replace(".", ""))
-    return [stem(word) for word in words if len(word) > 1 and (word == "us" or word not in FUNCTION_WORDS)]
+    return tuple(
+        stem(word) for word in words if len(word) > 1 and (word == "us" or word not in FUNCTION_WORDS)
+    )
 
 
 def _reachable(starts: set[int], neighbours: dict[int, set[int]]) -> set[int]:

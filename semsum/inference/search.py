@@ -18,8 +18,8 @@ from .source import Source, padded_batch
 from .steering import Steering
 from .words import fold
 
+_COPYING_BEAMS = 4
 _WATCHED_BEAMS = 8
-X = dict(cb=4, wb=8, la=None, cla=None)
 _MAX_NEW_TOKENS = 128
 # Too little to shorten.
 _MAX_WORDS_TO_KEEP = 4
@@ -42,9 +42,7 @@ class Headline:
 class Search:
     """One batch's search. `options` are those of `generate()`."""
 
-    def __init__(
-        self, engine: Engine, options: dict[str, Any], exact: bool = False
-    ) -> None:
+    def __init__(self, engine: Engine, options: dict[str, Any], exact: bool = False) -> None:
         self.engine, self.model, self.exact = engine, engine.model, exact
         self.options = dict(options)
         self.count = self._setting("num_return_sequences") or 1
@@ -110,21 +108,20 @@ class Search:
 
     def _is_left_alone(self, source: Source) -> bool:
         """Whether the source is its own headline, or is in a script that the model cannot read."""
-        if not source.guards.faithful:
+        if not source.faithful:
             return False
         unknown = sum(end - start for start, end in source.unknown_spans)
         is_short = len(PIECE.findall(source.lead)) <= _MAX_WORDS_TO_KEEP
         return 2 * unknown > len(source.lead.replace(" ", "")) or is_short
 
     def _attempt(self, sources: Sequence[Source], steering: Steering | None = None) -> None:
-        X["n", steering and steering.watches] = X.get(("n", steering and steering.watches), 0) + len(sources)
         for source, sequences in zip(sources, self._generate(sources, steering), strict=True):
             found, own_words = self._found[source], not steering or source not in steering.copying
             for rank, ids in enumerate(sequences):
                 if len(found) == self.count:
                     break
                 text = self._spell(source, ids)
-                faults = source.guards.faults(text, own_words)
+                faults = source.guards.faults(text, own_words) if source.is_guarded else []
                 self._turned_down.setdefault(source, faults)
                 origin = "steered" if steering else "runner-up" if rank else "model"
                 if "name" in faults:
@@ -144,16 +141,17 @@ class Search:
             return []
         changes: dict[str, Any] = {"num_return_sequences": self.count}
         if not self.samples:
-            fewest = max(2 * self.count, X["wb" if steering.watches else "cb"]) if steering else self.count
+            fewest = (
+                max(2 * self.count, _WATCHED_BEAMS if steering.watches else _COPYING_BEAMS)
+                if steering
+                else self.count
+            )
             beams = max(self._setting("num_beams") or 1, fewest)
             changes = {"num_beams": beams, "num_return_sequences": beams}
             if steering:
                 changes["early_stopping"] = self.options.get("early_stopping", True)
         if self.settings and changes["num_beams"] <= self.model.config.vocab_size / 2:
-            lookahead = X["cla" if steering else "la"] if self.is_int8 and self.count == 1 else None
-            return self._decoder.search(
-                sources, replace(self.settings, **changes, lookahead=lookahead), steering
-            )
+            return self._decoder.search(sources, replace(self.settings, **changes), steering)
         options = self.options | changes
         if steering:
             options["logits_processor"] = LogitsProcessorList(
@@ -169,11 +167,9 @@ class Search:
 
     def _spell(self, source: Source, ids: list[int]) -> str:
         is_ambiguous = source.codec.unknown_id in ids and len(source.unknown_spans) > 1
-        if not (is_ambiguous and source.codec.writes_headlines):
+        if not is_ambiguous or getattr(self.model, "copy_head", None) is None:
             return source.spell(ids)
         attention = self.read(source, ids, output_attentions=True).copy_attentions
-        if attention is None:
-            return source.spell(ids)
         return source.spell(ids, attended_positions(source, ids, attention[0]))
 
     def _is_new(self, text: str, found: list[Headline]) -> bool:

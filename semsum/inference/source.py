@@ -3,13 +3,14 @@
 import copy
 import threading
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import torch
 from transformers import PreTrainedTokenizerBase, TokenizersBackend
 
 from ..tokenization.edges import pad_edges, token_spans
+from ..tokenization.tokenization_semsum import SemSumTokenizer
 from ..tokenization.words import UNKNOWN_SPELLINGS, UNKNOWN_WORD
 from .guards import Guards, Limits
 from .punctuation import tidy
@@ -27,6 +28,9 @@ class Codec:
         self.tokenizer, self.writes_headlines = tokenizer, writes_headlines
         self.unknown_id = tokenizer.unk_token_id
         self._control_ids = set(tokenizer.all_special_ids) - {self.unknown_id}
+        self._decode = partial(tokenizer.decode, clean_up_tokenization_spaces=False)
+        if isinstance(tokenizer, SemSumTokenizer):  # the same text in half the time
+            self._decode = partial(tokenizer.backend_tokenizer.decode, skip_special_tokens=False)
         self._word_ids = tokenizer.convert_tokens_to_ids(tokenizer.tokenize(" a"))
         self.is_uncased = self.decode(self.summary_ids("A")).strip() == "a"
 
@@ -64,7 +68,7 @@ class Codec:
 
     def decode(self, ids: Sequence[int]) -> str:
         ids = [token for token in ids if token not in self._control_ids]
-        text = self.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+        text = self._decode(ids)
         return text.replace(self.tokenizer.unk_token, UNKNOWN) if self.unknown_id in ids else text
 
 
@@ -74,7 +78,8 @@ class Source:
     def __init__(
         self, codec: Codec, lead: str, text: str, inputs: dict[str, Any], limits: Limits, faithful: bool
     ) -> None:
-        self.codec, self.lead = codec, lead
+        self.codec, self.lead, self.limits, self.faithful = codec, lead, limits, faithful
+        self.is_guarded = faithful or bool(limits)
         self.offsets: list[Span] = inputs.pop("offset_mapping", [])
         self.inputs = inputs
         tokens = zip(inputs["input_ids"], self.offsets, strict=False)
@@ -84,14 +89,18 @@ class Source:
             if token == codec.unknown_id
         ]
         # What truncation dropped cannot have been copied.
-        text = text[: max((end for _, end in [*self.offsets, *self.unknown_spans]), default=None)]
+        self._text = text[: max((end for _, end in [*self.offsets, *self.unknown_spans]), default=None)]
+        self._speller = Speller(self._text, self.unknown_spans, codec.is_uncased)
+
+    @cached_property
+    def guards(self) -> Guards:
         edges = [
-            Relation(self.offsets[head][0], codec.tokenizer.edge_labels[label - 1], self.offsets[tail][0])
-            for head, label, tail in (inputs.get("edges", ()) if faithful or limits else ())
+            Relation(
+                self.offsets[head][0], self.codec.tokenizer.edge_labels[label - 1], self.offsets[tail][0]
+            )
+            for head, label, tail in self.inputs.get("edges", ())
         ]
-        relations = Relations(text, edges)
-        self.guards = Guards(lead, limits, faithful, relations)
-        self._speller = Speller(text, self.unknown_spans, codec.is_uncased)
+        return Guards(self.lead, self.limits, self.faithful, Relations(self._text, edges))
 
     def spell(self, ids: Sequence[int], attended: Sequence[int] = ()) -> str:
         return tidy("".join(unit.text for unit in self.restore(ids, attended)), self.codec.writes_headlines)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from .faithfulness import CURRENCIES
@@ -141,6 +142,7 @@ def _units(text: str) -> list[Unit]:
     return [Unit(*match.span(), _key(match[0])) for match in _UNIT.finditer(text)]
 
 
+@lru_cache(maxsize=32768)
 def _key(unit: str) -> str:
     key = word_key(unit) or "."
     return re.sub(f"{UNKNOWN}+", UNKNOWN, key) if UNKNOWN in key else key

@@ -31,7 +31,7 @@ def word_parts(text: str) -> list[str]:
     return _WORD_PART.findall(unicodedata.normalize("NFC", text))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=32768)
 def word_key(word: str) -> str:
     """Equal for "U.S." and "us", and for "Zoë" and "zoe"."""
     return fold(word).replace(".", "")
@@ -44,7 +44,7 @@ def lexicon() -> dict[str, str]:
     return {word.lower(): word for word in words}
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=32768)
 def is_ordinary(word: str) -> bool:
     """False for a name, and for anything that is no known word, such as half of a name."""
     word = fold(word)
@@ -67,7 +67,7 @@ def is_english(text: str) -> bool:
     return 2 * sum(word_key(word) in lexicon() for word in words) > len(words)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=32768)
 def stem(word: str) -> str:
     """Equal for "approve", "approves" and "approved". The word is folded."""
     root = re.sub(r"(?<=...)(?:ing|ie[sd]|e[sd]|(?<!s)s|e|y)$", "", word)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -30,21 +31,17 @@ class BeamSettings:
     repetition_penalty: float = 1.0
     length_penalty: float = 1.0
     early_stopping: bool | str = False
-    # An approximation: stop once no beam could overtake the best headline, given so many tokens for free.
-    lookahead: int | None = None
 
     def numbers(self, length: int) -> list[float]:
         """What `BeamStep` needs to know of the step that writes token number `length`."""
         hopes_for_more = self.early_stopping == "never" and self.length_penalty > 0
         best_length = self.max_new_tokens if hopes_for_more else length
-        free_lengths = [length, length + (self.lookahead or 0)]
         return [
             self.repetition_penalty,
             -torch.inf if length <= self.min_new_tokens else 0,
             length == self.max_new_tokens,
             length**self.length_penalty,
             best_length**self.length_penalty,
-            torch.inf if self.lookahead is None else max(each**self.length_penalty for each in free_lengths),
         ]
 
 
@@ -72,7 +69,7 @@ class BeamStep(nn.Module):
 
     def forward(self, numbers: Tensor, log_probs: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
         """Gives which sentences are done, each new beam's parent, and the next `Beams`."""
-        repetition_penalty, end_cost, is_last, length_scale, best_length_scale, free_scale = numbers.split(1)
+        repetition_penalty, end_cost, is_last, length_scale, best_length_scale = numbers.split(1)
         sequences, scores, finished, finished_scores = state
         totals = self._penalised(log_probs, sequences, repetition_penalty, end_cost) + scores[:, :, None]
         # Twice the beams, so that enough go on even if each beam ends.
@@ -88,34 +85,28 @@ class BeamStep(nn.Module):
         scores, going_on = (totals + ends * _NEVER).topk(self.beams)
 
         hope = _NEVER / 2 if self.stops_early else scores[:, 0] / best_length_scale
-        is_done = (finished_scores[:, -1] >= hope) | (finished_scores[:, 0] > scores[:, 0] / free_scale)
+        is_done = finished_scores[:, -1] >= hope
         beams = Beams(_pick(candidates, going_on), scores, _pick(finished, best), finished_scores)
         return is_done, parents.gather(1, going_on), *beams
 
     def _penalised(self, log_probs: Tensor, sequences: Tensor, penalty: Tensor, end_cost: Tensor) -> Tensor:
-        costs = log_probs.gather(2, sequences) * penalty
-        if self.ngram_size:
-            same = sequences[:, :, :, None] == sequences[:, :, None]  # (sentences, beams, length, length)
-            costs = costs.masked_fill(self._completes_an_ngram(sequences, same), -torch.inf)
-        columns = functional.pad(sequences, (0, 1), value=self.end)
-        is_start = sequences[:, :, :1] == self.end  # BART starts with its end token
-        ending = torch.where(is_start, costs[:, :, :1], log_probs[:, :, self.end : self.end + 1]) + end_cost
-        costs = torch.where(columns == self.end, ending, functional.pad(costs, (0, 1)))
-        return log_probs.scatter(2, columns, costs)
-
-    def _completes_an_ngram(self, sequences: Tensor, same: Tensor) -> Tensor:
-        """For each token of a sequence, whether writing it again would repeat an n-gram."""
-        context = self.ngram_size - 1
-        padded = functional.pad(sequences, (context, 0), value=-1)
-        repeats = same
-        for back in range(1, context + 1):
-            before = padded[:, :, context - back : -back]  # the token `back` places before each
-            repeats = repeats & (before == padded[:, :, -back, None])[:, :, None]
-        return repeats.float().amax(3) > 0
+        log_probs = log_probs.scatter(2, sequences, log_probs.gather(2, sequences) * penalty)
+        # A token of the sequence may not come again if what came before it is how the sequence ends.
+        shifted = functional.pad(sequences, (max(self.ngram_size - 1, 0), 0), value=-1)
+        repeats = sequences >= 0 if self.ngram_size else sequences < 0
+        for back in range(1, self.ngram_size):
+            before = shifted[:, :, self.ngram_size - 1 - back : -back]  # the token `back` places before each
+            repeats = repeats & (before == shifted[:, :, -back : -back + 1 or None])
+        costs = torch.where(repeats, -torch.inf, 0.0)
+        # With the end in front, one sum bans both it and the repeats.
+        columns = functional.pad(sequences, (1, 0), value=self.end)
+        return log_probs.scatter_add(
+            2, columns, torch.cat([torch.zeros_like(costs[:, :, :1]) + end_cost, costs], 2)
+        )
 
 
 def _pick(sequences: Tensor, rows: Tensor) -> Tensor:
-    return sequences.gather(1, rows[:, :, None].expand(-1, -1, sequences.shape[2]))
+    return sequences.gather(1, rows[:, :, None] + sequences[:, :1] * 0)  # `expand` exports as ten operators
 
 
 class Runner(Protocol):
@@ -145,7 +136,7 @@ def beam_search(
     """
 
     def filled(value: float, dtype: str, *shape: int) -> Array:
-        return runner.array(torch.full((len(memory[0]), *shape), value).tolist(), memory[0], dtype)
+        return runner.array(np.full((len(memory[0]), *shape), value), memory[0], dtype)
 
     advance = runner.beam_step(*BeamStep.arguments(settings, runner.end_column))
     parents = filled(0, "int64", 1)

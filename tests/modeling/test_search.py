@@ -133,7 +133,7 @@ def test_a_step_reads_nothing_from_the_device(build, kind):
     with torch.device("meta"):
         model = type(build(kind))(build(kind).config).eval()
         ids, scores = torch.zeros(2, 5, dtype=torch.long), torch.zeros(2, 3)
-        states, numbers = torch.zeros(2, 5, 32 if kind == "acabs" else 16), torch.zeros(6)
+        states, numbers = torch.zeros(2, 5, 32 if kind == "acabs" else 16), torch.zeros(5)
     stepper = stepper_class(model)(model, 2, 3)
     state, memory = stepper.begin(states, ids, ids.bool())
     parents, beams = ids[:, :1], Beams(ids[:, :1, None], scores[:, :1], ids[:, :3, None], scores)
