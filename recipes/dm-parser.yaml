@@ -18,13 +18,13 @@ model_config:
   dropout: 0.2
   word_dropout: 0.05
 
-max_steps: 6400
+max_steps: 5900
 per_device_train_batch_size: 192
 per_device_eval_batch_size: 64
 muon: true
 learning_rate: 5e-3
 lr_scheduler_type: warmup_stable_decay
-lr_scheduler_kwargs: {num_decay_steps: 4400, decay_type: linear}
+lr_scheduler_kwargs: {num_decay_steps: 3900, decay_type: linear}
 warmup_steps: 100
 adam_beta2: 0.95
 weight_decay: 0.1
