@@ -117,6 +117,8 @@ def test_importing_and_help_do_not_load_torch():
         "import semsum.tokenization.graphs",
         "import semsum.inference.pipeline",
         "import semsum.trainers.tasks",
+        "import semsum.hub.trainer",
+        "from transformers import Trainer; import semsum",
     ],
 )
 def test_any_order_of_imports_registers_everything(imports):

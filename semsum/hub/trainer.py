@@ -19,6 +19,7 @@ from wrapt import wrap_function_wrapper
 
 from .cards import has_own_card, write_card
 from .files import CARD, model_files
+from .hooks import is_ours
 from .repository import Repository, logger
 from .training import TRAINING_FILE, record_training
 
@@ -37,8 +38,7 @@ _CARD_ARGUMENTS = (
 
 def _replaces_the_trainers(method: Callable[..., Any]) -> Callable[..., Any]:
     def choose(original: Callable[..., Any], trainer: Trainer, args: Any, kwargs: Any) -> Any:
-        classes = [*type(trainer).__mro__, *type(trainer.model).__mro__]
-        if any(cls.__module__.startswith("semsum.") for cls in classes):
+        if is_ours(trainer, trainer.model):
             return method(trainer, *args, **kwargs)
         return original(*args, **kwargs)
 
