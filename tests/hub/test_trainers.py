@@ -115,6 +115,9 @@ def test_a_fine_tuned_default_keeps_the_terms_and_drops_the_scores(hub, train, t
         in card.text
     )
     assert "pairs-validation" not in str(card)
+    assert (
+        json.loads(hub.repos["org/tuned"].files()["config.json"])["shortlist"] is None
+    )  # the parent's is gone
 
 
 def test_actor_critic_training_pushes_the_actor_and_names_its_parent(hub, tiny, train, tmp_path):
