@@ -17,7 +17,7 @@ from typing import Any
 
 import torch
 from benchmark_peers import CORES, Peer, Summarize, ours, without_shortlist
-from transformers import GenerationMixin
+from transformers import AutoTokenizer, GenerationMixin
 from transformers.utils import logging
 
 from semsum import SemSumConfig, SemSumForConditionalGeneration, SemSumTokenizer
@@ -29,6 +29,7 @@ from semsum.trainers.vocabulary import SPECIAL_TOKENS, count_words
 
 ALLOWED_LOSS = 0.15  # ROUGE-1, against exact beam search
 PLAIN = {"guards": False, "lead": False}  # what the peer lacks
+FLAN, FLAN_PROMPT = "google/flan-t5-small", "Briefly summarize this sentence: "
 PAPER_STEPS, PAPER_SHORTLIST = 11, 2000
 
 
@@ -171,7 +172,7 @@ class Bench:
 
     def default(self) -> None:
         summarizer = load_summarizer(device="cpu")
-        peer = Peer("google/flan-t5-small", self.folder / "flan", "Briefly summarize this sentence: ")
+        peer = Peer(FLAN, self.folder / "flan", FLAN_PROMPT)
         config = summarizer.model.generation_config
         theirs = {"beam_size": config.num_beams, "max_decoding_length": config.max_new_tokens}
         for corpus, is_batched in [("ag-bbc", True), ("gigaword", True), ("ag-bbc", False)]:
@@ -181,6 +182,23 @@ class Bench:
                 "semsum-gigaword without guards": [ours(summarizer, guards=False)],
             }
             self.race("The default", corpus, sides, 0.512 if is_batched else 0.08, is_batched)
+
+    def t5(self) -> None:
+        """Without a graph or a copy head, which would need training, it writes flan-t5-small's headlines."""
+        model = SemSumForConditionalGeneration.from_backbone(
+            FLAN, graph_encoder="none", use_copy=False
+        ).eval()
+        tokenizer = SemSumTokenizer.from_tokenizer(AutoTokenizer.from_pretrained(FLAN))
+        options = PLAIN | {"prompt": FLAN_PROMPT, "num_beams": 4, "max_new_tokens": 32}
+        summarizer = SummarizationPipeline(model=model, tokenizer=tokenizer, device="cpu", **options)
+        peer = Peer(FLAN, self.folder / "t5", FLAN_PROMPT)
+        for is_batched in (True, False):
+            sides = {
+                "SemSUM on flan-t5-small": [ours(summarizer)],
+                "on the library's loop": [ours(summarizer, exact=True, logits_processor=[])],
+                "CTranslate2": peer.setups(is_batched, beam_size=4, max_decoding_length=32),
+            }
+            self.race("A T5 backbone", "ag-bbc", sides, 0.064 if is_batched else 0.012, is_batched)
 
     def stock(self) -> None:
         for name in ("semsum-gigaword", "acabs-gigaword"):
@@ -206,7 +224,7 @@ def generated(summarizer: SummarizationPipeline, generate: Callable[..., Any], t
 
 
 def main() -> None:
-    races = ["transformer", "paper", "default", "stock"]
+    races = ["transformer", "paper", "default", "t5", "stock"]
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--only", nargs="+", choices=races, default=races)

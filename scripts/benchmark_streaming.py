@@ -7,6 +7,7 @@ four tokens greedily and is not guarded, so reading, batching, spelling and writ
 import argparse
 import os
 import random
+import subprocess
 import sys
 import tempfile
 import time
@@ -56,10 +57,10 @@ def save_stand_in(folder: str) -> None:
     tokenizer.save_pretrained(folder)
 
 
-def measure(*arguments: str) -> tuple[float, float]:
+def measure(*arguments: str, output: int | None = None) -> tuple[float, float]:
     """A command's seconds, and its peak resident megabytes."""
     start = time.perf_counter()
-    _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.executable, [sys.executable, *arguments]), 0)
+    _, status, usage = os.wait4(subprocess.Popen([sys.executable, *arguments], stdout=output).pid, 0)
     if status:
         raise SystemExit(f"failed: {' '.join(arguments)}")
     return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)

@@ -1,5 +1,5 @@
 """
-Times AC-ABS's training: a likelihood step against its matrix products, and an actor-critic step against that.
+Times training: a likelihood step against its matrix products, and an actor-critic step against that.
 
 Steps are the trainer's own, optimizers included, on the sample pairs, in one thread's processor time.
 """
@@ -68,11 +68,13 @@ def main() -> None:
     parser.add_argument("--baseline", help="by default the trainer's, or the paper's")
     parser.add_argument("--batch-size", type=int, default=64)
     parser.add_argument("--steps", type=int, default=5, help="timed, in each phase")
+    parser.add_argument("--profile", action="store_true", help="list the operators of a likelihood step")
     options = parser.parse_args()
     torch.set_num_threads(1)
 
     summarizer = load_summarizer(options.model, device="cpu")
     model, tokenizer = summarizer.model, summarizer.tokenizer
+    model.set_attn_implementation("eager")  # as `semsum train` does on a CPU
     pairs = [tokenizer(row["document"], text_target=row["summary"]) for row in read_examples(str(PAIRS))]
     rows = [pairs[row % len(pairs)] for row in range(options.batch_size)]
     settings: dict[str, Any] = {}
@@ -109,6 +111,9 @@ def main() -> None:
         trainer.train()
         with products:
             trainer.training_step(model, trainer.data_collator(rows), torch.tensor(1))
+        with torch.profiler.profile() as profile:
+            trainer.training_step(model, trainer.data_collator(rows), torch.tensor(1))
+            trainer.optimizer.step()
 
     steps = [end - start for start, end in zip(clock.ticks, clock.ticks[1:], strict=False)]
     likelihood, with_critic = statistics.median(steps[: phase - 1]), steps[phase - 1]
@@ -118,6 +123,10 @@ def main() -> None:
     print(f"matrix products alone  {1000 * alone:6.0f} ms")
     print(f"likelihood step        {1000 * likelihood:6.0f} ms, {likelihood / alone:.2f} times its products")
     print(f"actor-critic step      {1000 * alternating:6.0f} ms, {alternating / likelihood:.2f} times that")
+    operators = sorted(profile.key_averages(), key=lambda each: -each.self_cpu_time_total)
+    total = sum(each.self_cpu_time_total for each in operators)
+    for each in operators[:20] if options.profile else ():
+        print(f"  {each.key:40}{each.self_cpu_time_total / total:6.1%}")
 
 
 if __name__ == "__main__":

@@ -54,6 +54,7 @@ def _add_system_arguments(parser: argparse.ArgumentParser) -> None:
         "--generation", nargs="+", type=_setting, default=[], metavar="KEY=VALUE", help="such as num_beams=4"
     )
     group.add_argument("--save-predictions", type=Path, metavar="FOLDER", help="keep the models' headlines")
+    group.add_argument("--exact", action="store_true", help="not in int8; another --dtype implies it")
     group.add_argument("--dtype", default="float32", choices=["float32", "bfloat16", "float16"])
     group.add_argument("--device", help="cpu, cuda...; default: the accelerator, if there is one")
     group.add_argument("--batch-size", type=positive, default=32, metavar="N")
@@ -160,7 +161,7 @@ def _systems(arguments: argparse.Namespace, documents: list[str]) -> list["Syste
             documents,
             protocol=arguments.protocol,
             prompt=prompt,
-            generation=dict(arguments.generation),
+            generation=dict(arguments.generation) | ({"exact": True} if arguments.exact else {}),
             dtype=arguments.dtype,
             device=arguments.device,
             batch_size=arguments.batch_size,

@@ -1,6 +1,8 @@
 """Dispatches `semsum COMMAND`, and turns failures into one line and an exit code."""
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -24,6 +26,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    if argv is None:
+        # Importing torch makes a million lasting objects. Searching them for garbage takes a second.
+        gc.set_threshold(500_000)
+        atexit.register(gc.freeze)
     try:
         arguments.run(arguments)
         sys.stdout.flush()

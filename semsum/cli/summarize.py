@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     switch("--lead", help="read only a document's first sentence (default: on for semsum's models)")
     add("--prompt", help="text to put before each document, for models that take instructions")
     add("--num-beams", type=positive, metavar="N", help="default: the model's")
+    add("--exact", action="store_true", help="run the model in float32, without shortcuts (slower)")
     add("--batch-size", type=positive, metavar="N", default=32, help="default: 32")
     add("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
 
@@ -98,7 +99,8 @@ def _load(arguments: argparse.Namespace, processes: int) -> Any:
 
         device = Accelerator(cpu=device == "cpu" or not torch.accelerator.is_available()).device
     settings = {
-        name: vars(arguments)[name] for name in ("max_words", "max_chars", "guards", "lead", "num_beams")
+        name: vars(arguments)[name]
+        for name in ("max_words", "max_chars", "guards", "lead", "num_beams", "exact")
     }
     if arguments.candidates:
         settings |= {"num_return_sequences": arguments.candidates, "return_scores": True}

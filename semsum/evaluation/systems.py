@@ -49,7 +49,7 @@ def from_model(
     from ..inference import load_summarizer
 
     settings: dict[str, Any] = {**get_protocol(protocol).generation, **(generation or {})}
-    summarizer = load_summarizer(model, prompt=prompt, dtype=dtype, device=device)
+    summarizer = load_summarizer(model, prompt=prompt, dtype=dtype, device=device, exact=dtype != "float32")
     try:
         outputs = summarizer(iter(documents), **{"batch_size": batch_size, **settings})
         progress = tqdm(outputs, desc=model, total=len(documents), unit="row", disable=None, leave=False)
@@ -58,5 +58,6 @@ def from_model(
         if not generation:
             raise
         raise ValueError(f"{model} cannot generate with {sign(dict(generation))}: {error}") from error
+    dtype = "int8" if summarizer.is_int8(**settings) else dtype
     quoted = json.dumps(prompt, ensure_ascii=False) if prompt else None
     return System(model, predictions, sign({"prompt": quoted, "dtype": dtype, **settings}))

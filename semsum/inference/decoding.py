@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 from ..modeling.beams import BeamSettings, BeamStep, beam_search
 from ..modeling.stepping import Stepper
 from .exporting import Exported
-from .int8 import int8_twin
+from .int8 import int8_twin, scale_by_row
 from .source import Source, padded_batch
 from .steering import Steering
 
@@ -44,10 +44,10 @@ class Int8Graphs:
         self.check = stepper.check
         self.vocab_size = stepper.model.config.vocab_size
         identity = [stepper.model.config.to_json_string(), self.start_column, self.end_column]
-        by_row = int8_twin(stepper, by_row=True)
-        self.encode = Exported(by_row if stepper.has_outliers else int8_twin(stepper), _encode, identity, [1])
-        self.begin = Exported(by_row, _begin, identity, [0, 1])
-        self.step = Exported(by_row, _step, identity, [0, 1, 2, 3])
+        twin = int8_twin(stepper, stepper.model.get_output_embeddings())
+        self.encode = Exported(twin, _encode, identity, [1])
+        self.begin = Exported(twin, _begin, identity, [0, 1])
+        self.step = Exported(twin, _step, identity, [0, 1, 2, 3])
         self._beam_steps: dict[Any, Exported] = {}
 
     def beam_step(self, *arguments: Any) -> Exported:
@@ -59,15 +59,18 @@ class Int8Graphs:
 
 
 def _encode(stepper: Stepper, *inputs: torch.Tensor) -> torch.Tensor:
+    scale_by_row(stepper, stepper.has_outliers)
     return stepper.encode(*inputs)
 
 
 def _begin(stepper: Stepper, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    scale_by_row(stepper, True)
     state, memory = stepper.begin(*inputs)
     return *state, *memory
 
 
 def _step(stepper: Stepper, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    scale_by_row(stepper, True)
     sequences, parents, *rest = inputs
     return tuple(stepper.step(sequences, parents, rest[: stepper.state_count], rest[stepper.state_count :]))
 

@@ -38,7 +38,8 @@ class Exported:
 
     def __call__(self, *arrays: np.ndarray) -> list[np.ndarray]:
         session = self._session or self._start(arrays)
-        return session.run(self._outputs, {name: arrays[place] for name, place in self._places.items()})
+        inputs = {name: arrays[place] for name, place in self._places.items()}
+        return session.run(self._outputs, inputs | self._tables)
 
     def _start(self, examples: Sequence[np.ndarray]) -> onnxruntime.InferenceSession:
         with _PREPARING:
@@ -58,7 +59,9 @@ class Exported:
         session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._outputs = [each.name for each in session.get_outputs()]
         self._weights = values  # the session may go on reading them
-        self._places = {each.name: int(each.name.removeprefix("input_")) for each in session.get_inputs()}
+        names = [each.name for each in session.get_inputs()]
+        self._places = {name: int(name.removeprefix("input_")) for name in names if name not in weights}
+        self._tables = {name: weights[name].contiguous().numpy() for name in names if name in weights}
         return session
 
     def _graph(self, examples: Sequence[np.ndarray], weights: dict[str, Tensor]) -> bytes:
@@ -111,7 +114,10 @@ def _trace(
         )
     model = onnx.load_from_string(file.getvalue())
     needed = {name for node in model.graph.node for name in node.input}
-    for given in [each for each in model.graph.input if each.name in weights]:
+    # A session would copy an embedding table, so it stays an input.
+    tables = {node.input[0] for node in model.graph.node if node.op_type == "Gather"}
+    tables &= {name for name, weight in weights.items() if weight.numel() > 1_000_000}
+    for given in [each for each in model.graph.input if each.name in weights.keys() - tables]:
         model.graph.input.remove(given)
         if given.name in needed:
             model.graph.initializer.add(

@@ -14,18 +14,15 @@ _WEIGHT_LIMIT = 63
 _NARROWEST = 64  # a narrower product is no quicker in int8
 
 
-def int8_twin(module: Module, by_row: bool = False) -> Module:
-    """
-    A copy for export, which shares the weights that stay in float32.
-
-    Activations get one scale for each call, or with `by_row` one for each row. So that no sentence affects
-    another, call it with one sentence, or else scale by row.
-    """
-    replacements: dict[int, Any] = {}
+def int8_twin(module: Module, *unused: nn.Module) -> Module:
+    """A copy for export, which shares the weights that stay in float32."""
+    replacements: dict[int, Any] = {id(part): nn.Identity() for part in unused}
     for part in module.modules():
+        if id(part) in replacements:
+            continue
         if type(part) is nn.Linear and min(part.weight.shape) >= _NARROWEST:
-            replacements[id(part)] = Int8Linear(part, by_row)
-        elif type(part) is nn.LSTM and part.num_layers == 1 and part.hidden_size >= _NARROWEST and not by_row:
+            replacements[id(part)] = Int8Linear(part)
+        elif type(part) is nn.LSTM and part.num_layers == 1 and part.hidden_size >= _NARROWEST:
             replacements[id(part)] = Int8LSTM(part)
         else:
             for weight in part.parameters(recurse=False):
@@ -37,11 +34,26 @@ def int8_twin(module: Module, by_row: bool = False) -> Module:
     return twin
 
 
+def scale_by_row(twin: nn.Module, by_row: bool) -> None:
+    """
+    From now on, a linear layer's input gets one scale for each row, or else one for the whole call.
+
+    One for the call is quicker, but then the call must hold one sentence, or each would affect the others.
+    """
+    for part in twin.modules():
+        if isinstance(part, Int8Linear):
+            part.by_row = by_row
+
+
 def _quantized(weight: Tensor) -> tuple[Tensor, Tensor]:
     """An (outputs, inputs) matrix as (inputs, outputs) whole numbers, and each output's scale."""
-    weight = weight.detach().float()
-    scales = weight.abs().amax(1).clamp_min(1e-12) / _WEIGHT_LIMIT
-    return (weight / scales[:, None]).round_().to(torch.int8).T.contiguous(), scales
+    weight = weight.detach()
+    integers = torch.empty(weight.shape[::-1], dtype=torch.int8)
+    scales = torch.linalg.vector_norm(weight, torch.inf, dim=1).float().clamp_min(1e-12) / _WEIGHT_LIMIT
+    for start in range(0, len(weight), 64):  # large temporaries would stay in the process's heap
+        rows = slice(start, start + 64)
+        integers[:, rows] = (weight[rows] / scales[rows, None]).round_().T
+    return integers, scales
 
 
 class _Operator(torch.autograd.Function):
@@ -73,17 +85,17 @@ class _Bytes(torch.autograd.Function):
 
 
 class Int8Linear(nn.Module):
-    def __init__(self, linear: nn.Linear, by_row: bool) -> None:
+    def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         integers, scales = _quantized(linear.weight)
-        self.integers, self.scales, self.by_row = nn.Buffer(integers), nn.Buffer(scales), by_row
+        self.integers, self.scales, self.by_row = nn.Buffer(integers), nn.Buffer(scales), False
         self.weight = torch.empty(0)  # some modules ask for its type
         self.bias = None if linear.bias is None else nn.Buffer(linear.bias.detach().float())
 
     def forward(self, inputs: Tensor) -> Tensor:
         result = inputs[..., :1] * self.scales
         if not self.by_row:
-            arguments = (inputs, self.integers, self.scales, None, self.bias)
+            arguments: tuple[Any, ...] = (inputs, self.integers, self.scales, None, self.bias)
             return _Operator.apply("DynamicQuantizeMatMul", result, {}, *arguments)
         largest = inputs.abs().amax(-1, keepdim=True)  # a row of zeros gives any bytes, times 0
         step, zero = torch.tensor(1 / 127), torch.tensor(128, dtype=torch.uint8)

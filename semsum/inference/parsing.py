@@ -10,17 +10,23 @@ from ..tokenization.graphs import Edge, Graph
 from ..tokenization.modeling_dm_parser import DMParserModel
 from .exporting import Exported
 from .int8 import int8_twin
+from .streaming import in_batches
+
+_BATCH_SIZE = 64
 
 
 class Int8Parser(DMParser):
     """Parses each sentence alone, so that its int8 scales are its own."""
 
-    def __init__(self, parser: DMParser) -> None:
-        self.files, self.config = parser.files, parser.config
+    def __init__(self, parser: DMParser, threads: int = 1) -> None:
+        self.files, self.config, self.threads = parser.files, parser.config, threads
         self._graph = Exported(int8_twin(parser.load_model()), _parse, self.files["config.json"], [1])
 
     def parse_words(self, sentences: Sequence[Sequence[str]]) -> list[Graph]:
         check_length(max(map(len, sentences), default=0))
+        return in_batches(self._parse_batch, sentences, _BATCH_SIZE, self.threads)
+
+    def _parse_batch(self, sentences: Sequence[Sequence[str]]) -> list[Graph]:
         graphs = [Graph(list(sentence), []) for sentence in sentences]
         for graph, pieces in zip(graphs, piece_pairs(self.vocabulary, sentences), strict=True):
             if pieces:

@@ -14,12 +14,11 @@ from .guards import Limits
 from .lead import clean, find_lead
 from .search import Headline, Search
 from .source import Codec, Source
-from .streaming import full_windows, in_batches
+from .streaming import full_windows, in_batches, thread_count
 
 BATCH_SIZE = 32
 # Documents are sorted by length among this many batches, so that little is padding.
 SORTED_BATCHES = 8
-_MAX_THREADS = 4
 
 _PREPROCESS_KEYS = ("lead", "prompt", "truncation", "guards", "max_words", "max_chars", "exact")
 _POSTPROCESS_KEYS = ("return_text", "return_tensors", "return_scores")
@@ -59,9 +58,7 @@ class SummarizationPipeline(Pipeline):
         documents: Any = [inputs] if is_single else inputs
         results = (
             self.postprocess(headlines, **postprocess)
-            for headlines in self._stream(
-                documents, batch_size, preprocess, forward, postprocess.get("return_scores")
-            )
+            for headlines in self._stream(documents, batch_size, preprocess, forward, postprocess)
         )
         if is_single:
             return next(results)
@@ -76,7 +73,11 @@ class SummarizationPipeline(Pipeline):
     ) -> Iterator[list[Headline]]:
         """Like a call, but each headline also tells how it was chosen."""
         preprocess, forward, postprocess = self._settings(kwargs)
-        return self._stream(documents, batch_size, preprocess, forward, postprocess.get("return_scores"))
+        return self._stream(documents, batch_size, preprocess, forward, postprocess)
+
+    def is_int8(self, **kwargs: Any) -> bool:
+        """Whether a call with these arguments runs the model in int8."""
+        return Search(self._current_engine(), **self._settings(kwargs)[1]).is_int8
 
     @cached_property
     def codec(self) -> Codec:
@@ -162,24 +163,25 @@ class SummarizationPipeline(Pipeline):
         batch_size: int | None,
         preprocess: dict[str, Any],
         forward: dict[str, Any],
-        return_scores: bool,
+        postprocess: dict[str, Any],
     ) -> Iterator[list[Headline]]:
         batch_size = batch_size or self._batch_size or BATCH_SIZE
         texts = map(_as_text, documents)
+
+        def summarize(batch: list[str]) -> list[list[Headline]]:
+            sources = self.preprocess(batch, **preprocess)
+            return self.forward(sources, **forward, return_scores=postprocess.get("return_scores"))
+
         for window in full_windows(texts, batch_size * SORTED_BATCHES):
-            if not self.engine.serves(self.model, self.tokenizer):
-                self.engine = Engine(self.model, self.tokenizer)
-            # Threads with a batch each beat threads that share each product. Torch does the latter itself.
-            cores = min(torch.get_num_threads(), _MAX_THREADS)
-            workers = (
-                min(cores, len(window)) if len(window) > 1 and Search(self.engine, **forward).is_int8 else 1
-            )
+            engine = self._current_engine()
+            # In int8 a thread takes a batch. Torch has its own threads, which share each product.
+            is_threaded = len(window) > 1 and Search(engine, **forward).is_int8
+            yield from in_batches(summarize, window, batch_size, thread_count() if is_threaded else 1)
 
-            def summarize(batch: list[str]) -> list[list[Headline]]:
-                sources = self.preprocess(batch, **preprocess)
-                return self.forward(sources, **forward, return_scores=return_scores)
-
-            yield from in_batches(summarize, window, batch_size, workers)
+    def _current_engine(self) -> Engine:
+        if not self.engine.serves(self.model, self.tokenizer):
+            self.engine = Engine(self.model, self.tokenizer)
+        return self.engine
 
     def _prompted(self, document: str, prompt: str | None) -> str:
         if prompt is None:

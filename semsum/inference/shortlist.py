@@ -14,7 +14,7 @@ MIN_PAIRS = 10_000
 
 
 def store_shortlist(model: PreTrainedModel, pairs: Iterable[tuple[Sequence[int], Sequence[int]]]) -> None:
-    """Puts a list for these very weights in the config. `pairs` are the training documents' and labels' ids."""
+    """Puts a list for these very weights in the config. `pairs` are training rows' input and label ids."""
     written: Counter[int] = Counter()
     tokens = count = 0
     for source, labels in pairs:

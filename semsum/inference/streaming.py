@@ -2,13 +2,14 @@
 
 import queue
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from math import ceil
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
+_MAX_THREADS = 4
 
 
 def full_windows(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -54,10 +55,17 @@ def share_out(work: Callable[[list[Item]], list[Any]], items: list[Item]) -> lis
     return results
 
 
+def thread_count() -> int:
+    """As many as torch would use, up to the most that Python's lock lets work."""
+    import torch
+
+    return min(torch.get_num_threads(), _MAX_THREADS)
+
+
 def in_batches(
-    work: Callable[[list[str]], list[Any]], texts: list[str], size: int, workers: int
+    work: Callable[[list[Any]], list[Any]], texts: Sequence[Sized], size: int, workers: int
 ) -> list[Any]:
-    """Each text's result. Batches hold texts of like length, and the longest go first, so workers end together."""
+    """Each text's result. Batches are sorted by length, the longest first, so workers end together."""
     order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
     size = min(size, ceil(len(texts) / workers))
     batches = list(full_windows((texts[index] for index in order), size))

@@ -47,7 +47,7 @@ def is_hooked(module: nn.Module) -> bool:
 def beam_settings(model: PreTrainedModel, options: dict[str, Any]) -> BeamSettings | None:
     """`options` are `generate()`'s. None for any that the search lacks, and for values that are wrong."""
     options = dict(options)
-    given = {}
+    given: dict[str, Any] = {}
     for config in (model.generation_config, options.pop("generation_config", None)):
         given |= {
             key: value
@@ -105,7 +105,7 @@ def search(model: PreTrainedModel, arguments: dict[str, Any]) -> Tensor | None:
     inputs = {key: arguments[key] for key in _INPUTS if arguments.get(key) is not None}
     options = {key: value for key, value in arguments.items() if key not in (*_INPUTS, "labels")}
     kind = stepper_class(model)
-    settings = kind and beam_settings(model, options)
+    settings = beam_settings(model, options) if kind else None
     if not kind or not settings or not {"input_ids", "attention_mask"} <= inputs.keys():
         return None
     if "edges" in inputs and kind is ACAbsStepper:

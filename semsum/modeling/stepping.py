@@ -48,7 +48,7 @@ class Stepper(nn.Module):
         raise NotImplementedError
 
     def begin(self, states: Tensor, source_ids: Tensor, source_mask: Tensor) -> tuple[Tensors, Tensors]:
-        """The search's first `state` and its `memory`, from the encoder's (sentences, source, width) states."""
+        """The first `state` and the `memory` of a search, from (sentences, source, width) states."""
         state, memory = self._begin(states, source_mask)
         copied_to, unlisted = source_ids, []
         if self.has_shortlist:

@@ -97,7 +97,7 @@ def piece_pairs(vocabulary: Tokenizer, sentences: Sequence[Sequence[str]]) -> li
     words = list({word for sentence in sentences for word in sentence})
     unknown = [vocabulary.token_to_id(vocabulary.model.unk_token)]  # for a word of invisible characters
     pieces = [found.ids or unknown for found in vocabulary.encode_batch_fast(words, add_special_tokens=False)]
-    ends = {word: (ids[0], ids[-1]) for word, ids in zip(words, pieces, strict=True)}
+    ends: dict[str, Any] = {word: (ids[0], ids[-1]) for word, ids in zip(words, pieces, strict=True)}
     return [[ends[word] for word in sentence] for sentence in sentences]
 
 

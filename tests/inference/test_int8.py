@@ -11,7 +11,7 @@ from transformers import AutoTokenizer
 import semsum
 from semsum.inference import SummarizationPipeline, exporting, load_summarizer, shortlist
 from semsum.inference.exporting import Exported
-from semsum.inference.int8 import int8_twin
+from semsum.inference.int8 import int8_twin, scale_by_row
 from semsum.inference.parsing import Int8Parser
 from semsum.tokenization.dm_parser import DMParser
 
@@ -70,7 +70,9 @@ def call(module, inputs):
 def test_int8_layers_are_close_to_torchs(layer, by_row):
     torch.manual_seed(0)
     layer.reset_parameters()
-    exported = Exported(int8_twin(layer, by_row), call, [repr(layer), by_row], [0, 1])
+    twin = int8_twin(layer)
+    scale_by_row(twin, by_row)
+    exported = Exported(twin, call, [repr(layer), by_row], [0, 1])
     for inputs in (torch.randn(2, 3, 96), torch.randn(5, 4, 96)):
         for ours, theirs in zip(exported(inputs.numpy()), call(layer, inputs), strict=True):
             assert 0 < np.linalg.norm(ours - theirs.numpy()) < 0.03 * theirs.norm()
