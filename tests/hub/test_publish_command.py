@@ -52,6 +52,7 @@ def test_a_bundled_name_goes_with_its_weights_scores_and_terms(kind, hub, publis
     assert card.data.license_name == "research-only"
     assert {result.metric_type for result in card.data.eval_results} == {"rouge1", "rouge2", "rougeL"}
     assert 'model="org/copy"' in card.text
+    assert tokens(*load("org/copy")) == tokens(*load(semsum.checkpoint(name)))
 
 
 def test_a_parser_is_published_as_a_parser(hub, publish, capsys):
