@@ -41,7 +41,8 @@ class Int8Graphs:
     def __init__(self, stepper: Stepper) -> None:
         self.start_column, self.end_column = stepper.start_column, stepper.end_column
         self.has_shortlist, self.state_count = stepper.has_shortlist, stepper.state_count
-        self.check = stepper.check
+        # An exported graph refuses nothing, and only SemSUM's encoder has limits.
+        self.check = getattr(stepper.model.get_encoder(), "check", lambda *inputs: None)
         self.vocab_size = stepper.model.config.vocab_size
         identity = [stepper.model.config.to_json_string(), self.start_column, self.end_column]
         twin = int8_twin(stepper, stepper.model.get_output_embeddings())

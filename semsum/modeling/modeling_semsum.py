@@ -55,7 +55,7 @@ class SemSumEncoder(nn.Module):
         output_hidden_states: bool | None = None,
         return_dict: bool = True,
     ) -> SourceEncoding:
-        self._check(input_ids, edges)
+        self.check(input_ids, edges)
         mask = (
             torch.ones_like(input_ids, dtype=torch.bool) if attention_mask is None else attention_mask.bool()
         )
@@ -81,7 +81,7 @@ class SemSumEncoder(nn.Module):
             graph_attentions=graph_attentions if output_attentions else None,
         )
 
-    def _check(self, input_ids: Tensor, edges: Tensor | None) -> None:
+    def check(self, input_ids: Tensor, edges: Tensor | None = None) -> None:
         limit = getattr(self.sentence_encoder.config, "max_position_embeddings", None)
         if limit and input_ids.shape[1] > limit:
             raise ValueError(

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import PreTrainedModel
 
-from .beams import Array, BeamStep
+from .beams import BeamStep
 
 Tensors = list[Tensor]
 
@@ -39,9 +39,6 @@ class Stepper(nn.Module):
             weight, bias = weight[self.listed], bias[self.listed]
         self.output = nn.Linear(1, 1, device="meta")
         self.output.weight, self.output.bias = (nn.Parameter(part.detach(), False) for part in (weight, bias))
-
-    def check(self, input_ids: Array, *edges: Array) -> None:
-        """Refuses what `encode` cannot take. An exported graph holds no checks."""
 
     def encode(self, input_ids: Tensor, *edges: Tensor) -> Tensor:
         """The (1, source, width) states of one sentence without padding."""

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 from transformers import DynamicCache, DynamicLayer, EncoderDecoderCache
 
-from .beams import Array
 from .stepping import Stepper, Tensors
 
 
@@ -46,9 +45,6 @@ class BartStepper(Stepper):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.state_count = 1 + len(self._source_projections())
-
-    def check(self, input_ids: Array, *edges: Array) -> None:
-        self.model.get_encoder()._check(input_ids, edges[0] if edges else None)
 
     def encode(self, input_ids: Tensor, *edges: Tensor) -> Tensor:
         states = self.model.backbone.get_encoder()(input_ids)[0]
