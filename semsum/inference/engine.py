@@ -31,6 +31,10 @@ class Engine:
         self._parser: Int8Parser | None = None
         self._building = threading.Lock()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sessions and locks cannot be copied, so a copy starts afresh."""
+        return Engine, (self.model, self.tokenizer)
+
     def serves(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> bool:
         """False once the model was replaced, moved, hooked or trained."""
         return model is self.model and tokenizer is self.tokenizer and self._state == self._current_state()

@@ -120,8 +120,9 @@ class SummarizationPipeline(Pipeline):
         found = dict(zip(present, search.run(present), strict=True))
         if return_scores:
             for source, headlines in found.items():
-                for headline in headlines:
-                    headline.score = search.score(source, headline.ids)
+                scores = search.scores(source, [headline.ids for headline in headlines])
+                for headline, score in zip(headlines, scores, strict=True):
+                    headline.score = score
                 headlines.sort(key=lambda headline: -(headline.score or 0))
         return [found[source] if source else [Headline("", [], "extracted")] for source in sources]
 

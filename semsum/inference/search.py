@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import mul
 from typing import Any
 
 import torch
@@ -18,8 +19,8 @@ from .source import Source, padded_batch
 from .steering import Steering
 from .words import fold
 
-_COPYING_BEAMS = 4
-_WATCHED_BEAMS = 8
+_STEERED_BEAMS = 4
+_LIMITED_BEAMS = 8  # ending well within a limit takes more tries
 _MAX_NEW_TOKENS = 128
 # Too little to shorten.
 _MAX_WORDS_TO_KEEP = 4
@@ -81,21 +82,33 @@ class Search:
         # Samples may repeat, so there can always be as many as were asked for.
         return [(each * self.count)[: self.count] for each in results] if self.samples else results
 
-    def score(self, source: Source, ids: list[int]) -> float:
-        """The log-probability, with the penalties for length and repetition by which beam search ranks."""
-        log_probabilities = self.read(source, ids).logits[0].float().log_softmax(-1)  # (steps, vocabulary)
-        repeat_cost = self._setting("repetition_penalty") or 1
-        total = sum(
-            log_probability * (repeat_cost if ids[step] in (self.start_id, *ids[:step]) else 1)
-            for step, log_probability in enumerate(log_probabilities[range(len(ids)), ids].tolist())
-        )
-        penalty = self._setting("length_penalty")
-        return total / len(ids) ** (1 if penalty is None else penalty)
+    def scores(self, source: Source, sequences: list[list[int]]) -> list[float]:
+        """Log-probabilities, with the penalties for length and repetition by which beam search ranks."""
+        repeat_cost, penalty = self._setting("repetition_penalty") or 1, self._setting("length_penalty")
+        scores = []
+        for ids, logits in zip(sequences, self.read(source, *sequences).logits, strict=True):
+            written = logits.float().log_softmax(-1)[range(len(ids)), ids].tolist()
+            costs = [
+                repeat_cost if token in (self.start_id, *ids[:step]) else 1 for step, token in enumerate(ids)
+            ]
+            scores.append(sum(map(mul, written, costs)) / len(ids) ** (1 if penalty is None else penalty))
+        return scores
 
-    def read(self, source: Source, ids: list[int], **flags: bool) -> Any:
-        """The model's output when it is made to write `ids`."""
-        fed = torch.tensor([[self.start_id, *ids[:-1]]], device=self.model.device)
-        return self.model(**padded_batch([source], self.model.device), decoder_input_ids=fed, **flags)
+    def read(self, source: Source, *sequences: list[int], **flags: bool) -> Any:
+        """The model's output when it is made to write each of `sequences`."""
+        device, longest = self.model.device, max(map(len, sequences))
+        fed = [[self.start_id, *ids[:-1], *[self.start_id] * (longest - len(ids))] for ids in sequences]
+        inputs = padded_batch([source], device)
+        if len(sequences) > 1:  # the source is encoded once
+            encoded = self.model.get_encoder()(**inputs, return_dict=True)
+            repeated = {
+                name: part.repeat_interleave(len(fed), 0)
+                for name, part in encoded.items()
+                if torch.is_tensor(part)
+            }
+            mask = inputs["attention_mask"].expand(len(fed), -1)
+            inputs = {"encoder_outputs": type(encoded)(**repeated), "attention_mask": mask}
+        return self.model(**inputs, decoder_input_ids=torch.tensor(fed, device=device), **flags)
 
     @property
     def start_id(self) -> int:
@@ -141,11 +154,9 @@ class Search:
             return []
         changes: dict[str, Any] = {"num_return_sequences": self.count}
         if not self.samples:
-            fewest = (
-                max(2 * self.count, _WATCHED_BEAMS if steering.watches else _COPYING_BEAMS)
-                if steering
-                else self.count
-            )
+            fewest = self.count
+            if steering:
+                fewest = max(2 * self.count, _LIMITED_BEAMS if sources[0].limits else _STEERED_BEAMS)
             beams = max(self._setting("num_beams") or 1, fewest)
             changes = {"num_beams": beams, "num_return_sequences": beams}
             if steering:

@@ -1,4 +1,5 @@
 import copy
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -185,3 +186,8 @@ def test_a_cache_that_cannot_be_written_costs_only_time(tokenizer, monkeypatch, 
 def test_a_document_past_the_models_length_is_refused():
     with pytest.raises(ValueError, match="truncation=True"):
         load_summarizer()("word " * 400, lead=False, truncation=False)
+
+
+def test_a_used_pipeline_can_be_pickled_and_copied(summarizer):
+    expected = summarizer(NEWS)
+    assert pickle.loads(pickle.dumps(summarizer))(NEWS) == copy.deepcopy(summarizer)(NEWS) == expected

@@ -156,13 +156,20 @@ def test_candidates_are_distinct_and_ranked(summarizer):
         assert scores == sorted(scores, reverse=True) and scores[0] < 0
 
 
+def test_a_score_does_not_depend_on_the_other_candidates(summarizer):
+    options = {"guards": False, "return_scores": True, "exact": True}
+    [alone] = summarizer(BANK, **options)
+    first = summarizer(BANK, num_return_sequences=4, **options)[0]
+    assert first == {"summary_text": alone["summary_text"], "score": pytest.approx(alone["score"], abs=1e-4)}
+
+
 def test_unguarded_tokens_and_scores_are_those_of_generate(summarizer):
     options = {"num_beams": 3, "no_repeat_ngram_size": 2, "min_length": 14}
     inputs = summarizer.tokenizer([BANK], return_tensors="pt")
     expected = summarizer.model.generate(
         **inputs, **options, return_dict_in_generate=True, output_scores=True
     )
-    [result] = summarizer(BANK, guards=False, return_tensors=True, return_scores=True, **options)
+    [result] = summarizer(BANK, guards=False, exact=True, return_tensors=True, return_scores=True, **options)
     assert result["summary_token_ids"].tolist() == expected.sequences[0].tolist()
     assert result["score"] == pytest.approx(expected.sequences_scores.item(), abs=1e-3)
 
