@@ -24,7 +24,7 @@ from semsum import SemSumConfig, SemSumForConditionalGeneration, SemSumTokenizer
 from semsum.data import read_examples
 from semsum.evaluation import mean_scores
 from semsum.inference import SummarizationPipeline, load_summarizer
-from semsum.inference.shortlist import set_shortlist
+from semsum.inference.calibration import Calibration, measure_ranges
 from semsum.trainers.vocabulary import SPECIAL_TOKENS, count_words
 
 ALLOWED_LOSS = 0.15  # ROUGE-1, against exact beam search
@@ -156,7 +156,9 @@ class Bench:
         torch.manual_seed(0)
         config = SemSumConfig(backbone_config=backbone, graph_encoder="none", use_copy=False)
         model = SemSumForConditionalGeneration(config).eval()
-        set_shortlist(model, range(min(PAPER_SHORTLIST, size)))
+        rows = [tokenizer(text, text_target=text[:50]) for text in words[:16]]
+        shortlist = list(range(min(PAPER_SHORTLIST, size)))
+        Calibration(shortlist, measure_ranges(model, tokenizer, rows)).store(model)
         summarizer = SummarizationPipeline(model=model, tokenizer=tokenizer, device="cpu")
         peer, full = Peer.of_backbone(summarizer, self.folder / "paper"), without_shortlist(summarizer)
         our_options = PLAIN | {"num_beams": 5, "min_new_tokens": PAPER_STEPS, "max_new_tokens": PAPER_STEPS}

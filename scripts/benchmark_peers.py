@@ -11,7 +11,7 @@ import ctranslate2
 from transformers import AutoTokenizer, PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
 from semsum.inference import SummarizationPipeline
-from semsum.inference.shortlist import stored_shortlist
+from semsum.inference.calibration import Calibration
 
 Summarize = Callable[[list[str]], list[str]]
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -23,7 +23,7 @@ def ours(summarizer: SummarizationPipeline, **options: Any) -> Summarize:
 
 def without_shortlist(summarizer: SummarizationPipeline) -> SummarizationPipeline:
     model = copy.deepcopy(summarizer.model)
-    model.config.shortlist = None
+    Calibration.stored(model)._replace(shortlist=None).store(model)
     return SummarizationPipeline(model=model, tokenizer=summarizer.tokenizer, device="cpu")
 
 
@@ -47,7 +47,7 @@ class Peer:
         )
         stock.save_pretrained(folder / "stock")
         peer = cls(str(folder / "stock"), folder / "converted")
-        listed = tokenizer.convert_ids_to_tokens(stored_shortlist(summarizer.model) or [])
+        listed = tokenizer.convert_ids_to_tokens(Calibration.stored(summarizer.model).shortlist or [])
         lines = [f"\t{' '.join(listed)}", *(f"{token}\t{token}" for token in tokenizer.get_vocab())]
         (peer.folder / "vmap.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
         return peer

@@ -11,8 +11,9 @@ from transformers import PreTrainedModel
 
 from ..modeling.beams import BeamSettings, BeamStep, beam_search
 from ..modeling.stepping import Stepper
+from .calibration import Calibration
 from .exporting import Exported
-from .int8 import int8_twin, scale_by_row
+from .int8 import int8_twin, keep_rows_apart
 from .source import Source, padded_batch
 from .steering import Steering
 
@@ -38,14 +39,24 @@ class ExactDecoder:
 class Int8Graphs:
     """A stepper's three methods, exported."""
 
-    def __init__(self, stepper: Stepper) -> None:
+    def __init__(
+        self, model: PreTrainedModel, stepper_class: type[Stepper], start_id: int, end_id: int
+    ) -> None:
+        calibration = Calibration.stored(model)
+        stepper = stepper_class(model, start_id, end_id, calibration.shortlist)
         self.start_column, self.end_column = stepper.start_column, stepper.end_column
         self.has_shortlist, self.state_count = stepper.has_shortlist, stepper.state_count
         # An exported graph refuses nothing, and only SemSUM's encoder has limits.
-        self.check = getattr(stepper.model.get_encoder(), "check", lambda *inputs: None)
-        self.vocab_size = stepper.model.config.vocab_size
-        identity = [stepper.model.config.to_json_string(), self.start_column, self.end_column]
-        twin = int8_twin(stepper, stepper.model.get_output_embeddings())
+        self.check = getattr(model.get_encoder(), "check", lambda *inputs: None)
+        self.vocab_size = model.config.vocab_size
+        ranges, output = (
+            {} if stepper.has_outliers else calibration.by_layer(model),
+            model.get_output_embeddings(),
+        )
+        if ranges:
+            ranges[stepper.output] = ranges[output]
+        twin = int8_twin(stepper, [output], ranges)
+        identity = [model.config.to_json_string(), self.start_column, self.end_column, calibration]
         self.encode = Exported(twin, _encode, identity, [1])
         self.begin = Exported(twin, _begin, identity, [0, 1])
         self.step = Exported(twin, _step, identity, [0, 1, 2, 3])
@@ -60,18 +71,18 @@ class Int8Graphs:
 
 
 def _encode(stepper: Stepper, *inputs: torch.Tensor) -> torch.Tensor:
-    scale_by_row(stepper, stepper.has_outliers)
+    keep_rows_apart(stepper, stepper.has_outliers)
     return stepper.encode(*inputs)
 
 
 def _begin(stepper: Stepper, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
-    scale_by_row(stepper, True)
+    keep_rows_apart(stepper, True)
     state, memory = stepper.begin(*inputs)
     return *state, *memory
 
 
 def _step(stepper: Stepper, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
-    scale_by_row(stepper, True)
+    keep_rows_apart(stepper, True)
     sequences, parents, *rest = inputs
     return tuple(stepper.step(sequences, parents, rest[: stepper.state_count], rest[stepper.state_count :]))
 

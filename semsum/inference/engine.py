@@ -9,7 +9,6 @@ from ..modeling.beams import BeamSettings
 from ..modeling.searching import is_hooked, stepper_class
 from .decoding import ExactDecoder, Int8Decoder, Int8Graphs
 from .parsing import Int8Parser
-from .shortlist import stored_shortlist
 
 # Layers from elsewhere, such as adapters, have settings that a kept graph would not know of.
 _EXPORTABLE = ("torch.nn.modules.", "transformers.", "semsum.")
@@ -55,8 +54,7 @@ class Engine:
         ends = settings.start_id, settings.end_id
         with self._building:
             if ends not in self._graphs:
-                stepper = self.stepper_class(self.model, *ends, stored_shortlist(self.model))
-                self._graphs[ends] = Int8Graphs(stepper)
+                self._graphs[ends] = Int8Graphs(self.model, self.stepper_class, *ends)
         return Int8Decoder(self._graphs[ends])
 
     def _current_state(self) -> list[Any]:

@@ -1,6 +1,7 @@
 """Stand-ins for torch's layers that become ONNX Runtime's int8 operators when a module is exported."""
 
 import copy
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 import torch
@@ -8,20 +9,23 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 Module = TypeVar("Module", bound=nn.Module)
+Range = tuple[float, float]
 
 # Seven bits: without VNNI, x86 adds pairs of products in 16 bits, which eight would overflow.
 _WEIGHT_LIMIT = 63
 _NARROWEST = 64  # a narrower product is no quicker in int8
 
 
-def int8_twin(module: Module, *unused: nn.Module) -> Module:
-    """A copy for export, which shares the weights that stay in float32."""
+def int8_twin(
+    module: Module, unused: Iterable[nn.Module] = (), ranges: Mapping[nn.Module, Range] | None = None
+) -> Module:
+    """A copy for export. It shares the weights that stay in float32. `ranges` bound layers' inputs."""
     replacements: dict[int, Any] = {id(part): nn.Identity() for part in unused}
     for part in module.modules():
         if id(part) in replacements:
             continue
         if type(part) is nn.Linear and min(part.weight.shape) >= _NARROWEST:
-            replacements[id(part)] = Int8Linear(part)
+            replacements[id(part)] = Int8Linear(part, (ranges or {}).get(part))
         elif type(part) is nn.LSTM and part.num_layers == 1 and part.hidden_size >= _NARROWEST:
             replacements[id(part)] = Int8LSTM(part)
         else:
@@ -34,15 +38,15 @@ def int8_twin(module: Module, *unused: nn.Module) -> Module:
     return twin
 
 
-def scale_by_row(twin: nn.Module, by_row: bool) -> None:
+def keep_rows_apart(twin: nn.Module, apart: bool) -> None:
     """
-    From now on, a linear layer's input gets one scale for each row, or else one for the whole call.
+    Whether, from now on, no row of a linear layer's input may affect another's rounding.
 
-    One for the call is quicker, but then the call must hold one sentence, or each would affect the others.
+    Else the whole input decides one scale, which is quick and fine, but the call must hold one sentence.
     """
     for part in twin.modules():
         if isinstance(part, Int8Linear):
-            part.by_row = by_row
+            part.keeps_rows_apart = apart
 
 
 def _quantized(weight: Tensor) -> tuple[Tensor, Tensor]:
@@ -73,8 +77,6 @@ class _Operator(torch.autograd.Function):
 
 
 class _Bytes(torch.autograd.Function):
-    """Values from -1 to 1 as unsigned bytes."""
-
     @staticmethod
     def forward(context: Any, values: Tensor, step: Tensor, zero: Tensor) -> Tensor:
         return (values / step + zero).round().to(torch.uint8)
@@ -85,23 +87,34 @@ class _Bytes(torch.autograd.Function):
 
 
 class Int8Linear(nn.Module):
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, input_range: Range | None) -> None:
         super().__init__()
-        integers, scales = _quantized(linear.weight)
-        self.integers, self.scales, self.by_row = nn.Buffer(integers), nn.Buffer(scales), False
-        self.weight = torch.empty(0)  # some modules ask for its type
+        self.integers, self.scales = map(nn.Buffer, _quantized(linear.weight))
         self.bias = None if linear.bias is None else nn.Buffer(linear.bias.detach().float())
+        self.weight = torch.empty(0)  # some modules ask for its type
+        self.input_range, self.keeps_rows_apart = input_range, False
 
     def forward(self, inputs: Tensor) -> Tensor:
-        result = inputs[..., :1] * self.scales
-        if not self.by_row:
-            arguments: tuple[Any, ...] = (inputs, self.integers, self.scales, None, self.bias)
-            return _Operator.apply("DynamicQuantizeMatMul", result, {}, *arguments)
+        if not self.keeps_rows_apart:
+            return self._operator(
+                "DynamicQuantizeMatMul", inputs, inputs, self.integers, self.scales, None, self.bias
+            )
+        if self.input_range and self.input_range[0] < self.input_range[1]:
+            return self._within(*self.input_range, inputs, None, self.bias)
         largest = inputs.abs().amax(-1, keepdim=True)  # a row of zeros gives any bytes, times 0
-        step, zero = torch.tensor(1 / 127), torch.tensor(128, dtype=torch.uint8)
-        arguments = (_Bytes.apply(inputs / largest, step, zero), self.integers, step, self.scales, zero)
-        products = _Operator.apply("MatMulIntegerToFloat", result, {}, *arguments) * largest
+        products = self._within(-128 / 127, 1, inputs / largest) * largest
         return products if self.bias is None else products + self.bias
+
+    def _within(self, low: float, high: float, inputs: Tensor, *rest: Tensor | None) -> Tensor:
+        step = torch.tensor((high - low) / 255)
+        zero = torch.tensor(round(-255 * low / (high - low)), dtype=torch.uint8)
+        as_bytes = _Bytes.apply(inputs, step, zero)
+        return self._operator(
+            "MatMulIntegerToFloat", inputs, as_bytes, self.integers, step, self.scales, zero, *rest
+        )
+
+    def _operator(self, name: str, inputs: Tensor, *arguments: Tensor | None) -> Tensor:
+        return _Operator.apply(name, inputs[..., :1] * self.scales, {}, *arguments)
 
 
 class Int8LSTM(nn.Module):
@@ -127,9 +140,8 @@ class Int8LSTM(nn.Module):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, tuple[Tensor, None]]:
         steps = inputs.transpose(0, 1) if self.batch_first else inputs
-        result = (
-            steps[:, None, :, :1] * self.scales[:, None, : self.hidden_size]
-        )  # (steps, ways, batch, hidden)
+        # (steps, ways, batch, hidden)
+        result = steps[:, None, :, :1] * self.scales[:, None, : self.hidden_size]
         arguments = (steps, self.weight, self.loop_weight, self.bias, None, None, None, None)
         scales = (self.scales, self.zeros, self.loop_scales, self.zeros)
         direction = "bidirectional" if len(self.ways) == 2 else "forward"

@@ -11,7 +11,7 @@ from typing import Any
 from transformers import Trainer, TrainingArguments
 
 from ..checkpoints import bundled_names
-from ..inference.shortlist import store_shortlist
+from ..inference.calibration import calibrate
 from .recipe import Recipe
 
 _RECORD = "recipe.json"
@@ -49,8 +49,7 @@ def train_and_save(trainer: Trainer, recipe: Recipe, resume: str | bool | None) 
     with redirect_stdout(sys.stderr):  # the Trainer prints its progress
         metrics = trainer.train(resume_from_checkpoint=resume).metrics
         if hasattr(trainer.model, "copy_head"):  # one of this package's summarizers
-            rows = trainer.train_dataset
-            store_shortlist(trainer.model, zip(rows["input_ids"], rows["labels"], strict=True))
+            calibrate(trainer.model, trainer.processing_class, trainer.train_dataset)
         trainer.save_model(_internal_call=True)  # or it would push before the evaluation
         trainer.save_state()
         if trainer.eval_dataset is not None:

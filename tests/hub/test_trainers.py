@@ -116,7 +116,7 @@ def test_a_fine_tuned_default_keeps_the_terms_and_drops_the_scores(hub, train, t
     )
     assert "pairs-validation" not in str(card)
     assert (
-        json.loads(hub.repos["org/tuned"].files()["config.json"])["shortlist"] is None
+        json.loads(hub.repos["org/tuned"].files()["config.json"])["calibration"] is None
     )  # the parent's is gone
 
 

@@ -10,9 +10,10 @@ from torch import nn
 from transformers import AutoTokenizer
 
 import semsum
-from semsum.inference import SummarizationPipeline, exporting, load_summarizer, shortlist
+from semsum.inference import SummarizationPipeline, calibration, exporting, load_summarizer
+from semsum.inference.calibration import Calibration
 from semsum.inference.exporting import Exported
-from semsum.inference.int8 import int8_twin, scale_by_row
+from semsum.inference.int8 import int8_twin, keep_rows_apart
 from semsum.inference.parsing import Int8Parser
 from semsum.tokenization.dm_parser import DMParser
 
@@ -58,22 +59,23 @@ def call(module, inputs):
 
 
 @pytest.mark.parametrize(
-    ("layer", "by_row"),
+    ("layer", "apart", "input_range"),
     [
-        (nn.Linear(96, 64), False),
-        (nn.Linear(96, 64, bias=False), True),
-        (nn.Linear(96, 64), True),
-        (nn.LSTM(96, 64, batch_first=True), False),
-        (nn.LSTM(96, 64, bidirectional=True), False),
+        (nn.Linear(96, 64), False, None),
+        (nn.Linear(96, 64, bias=False), True, None),
+        (nn.Linear(96, 64), True, None),
+        (nn.Linear(96, 64), True, (-4, 5)),
+        (nn.LSTM(96, 64, batch_first=True), False, None),
+        (nn.LSTM(96, 64, bidirectional=True), False, None),
     ],
 )
 @torch.no_grad()
-def test_int8_layers_are_close_to_torchs(layer, by_row):
+def test_int8_layers_are_close_to_torchs(layer, apart, input_range):
     torch.manual_seed(0)
     layer.reset_parameters()
-    twin = int8_twin(layer)
-    scale_by_row(twin, by_row)
-    exported = Exported(twin, call, [repr(layer), by_row], [0, 1])
+    twin = int8_twin(layer, ranges={layer: input_range})
+    keep_rows_apart(twin, apart)
+    exported = Exported(twin, call, [repr(layer), apart, input_range], [0, 1])
     for inputs in (torch.randn(2, 3, 96), torch.randn(5, 4, 96)):
         for ours, theirs in zip(exported(inputs.numpy()), call(layer, inputs), strict=True):
             assert 0 < np.linalg.norm(ours - theirs.numpy()) < 0.03 * theirs.norm()
@@ -146,22 +148,27 @@ def test_a_hook_is_not_bypassed(tokenizer):
     assert calls
 
 
-def test_a_shortlist_holds_only_for_its_weights(tokenizer, monkeypatch, tmp_path):
-    model = narrow_pipeline(tokenizer).model
-    pairs = [([7, 8], [7, 100, 101, 3])] * 99 + [([7], [102, 3])]
-    shortlist.store_shortlist(model, pairs)
-    assert shortlist.stored_shortlist(model) is None  # too few to tell
-    monkeypatch.setattr(shortlist, "MIN_PAIRS", 100)
-    shortlist.store_shortlist(model, pairs)
+def test_a_calibration_holds_only_for_its_weights(tokenizer, monkeypatch, tmp_path):
+    model = narrow_pipeline(tokenizer, graph_encoder="none").model
+    usual, rare = {"input_ids": [7, 8], "labels": [7, 100, 101, 3]}, {"input_ids": [7], "labels": [102, 3]}
+    rows = [row | {"edges": [[0, 0, 0]]} for row in [usual] * 99 + [rare]]
+    calibration.calibrate(model, tokenizer, rows)
+    assert Calibration.stored(model) == (None, [])  # too few to tell
+    monkeypatch.setattr(calibration, "MIN_PAIRS", 100)
+    calibration.calibrate(model, tokenizer, rows)
     copy.deepcopy(model).half().save_pretrained(tmp_path)
-    assert shortlist.stored_shortlist(type(model).from_pretrained(tmp_path, dtype="float32")) == [3, 100, 101]
+    loaded = type(model).from_pretrained(tmp_path, dtype="float32")
+    assert Calibration.stored(loaded).shortlist == [3, 100, 101]
+    low, high = Calibration.stored(loaded).by_layer(loaded)[loaded.get_decoder().layers[0].fc2]
+    assert low == 0 < high  # it follows a ReLU
     with torch.no_grad():
         model.copy_head.gate.bias += 0.1
-    assert shortlist.stored_shortlist(model) is None
+    assert Calibration.stored(model) == (None, [])
 
 
-def test_the_bundled_shortlists_fit_their_weights(summarizer):
-    assert len(shortlist.stored_shortlist(summarizer.model)) > 1000
+def test_the_bundled_calibrations_fit_their_weights(summarizer):
+    shortlist, ranges = Calibration.stored(summarizer.model)
+    assert len(shortlist) > 1000 and all(low < high for low, high in ranges)
 
 
 def test_graphs_are_kept_without_weights_and_survive_damage(tokenizer, monkeypatch, tmp_path):
@@ -188,6 +195,7 @@ def test_a_document_past_the_models_length_is_refused():
         load_summarizer()("word " * 400, lead=False, truncation=False)
 
 
-def test_a_used_pipeline_can_be_pickled_and_copied(summarizer):
+def test_a_used_pipeline_can_be_pickled_and_copied():
+    summarizer = load_summarizer()
     expected = summarizer(NEWS)
     assert pickle.loads(pickle.dumps(summarizer))(NEWS) == copy.deepcopy(summarizer)(NEWS) == expected
