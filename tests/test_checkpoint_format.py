@@ -159,6 +159,24 @@ def test_no_tensor_is_left_random_unless_asked(tensor, cause, folder, assert_ref
 
 
 @pytest.mark.parametrize("name", ["semsum"])
+def test_a_subclass_or_a_changed_config_may_add_tensors_but_hides_no_damage(folder):
+    class WithHead(semsum.SemSumForConditionalGeneration):
+        def __init__(self, config):
+            super().__init__(config)
+            self.head = torch.nn.Linear(2, 2)
+            self.post_init()
+
+    weights = load_file(folder / "model.safetensors")
+    for model in (WithHead.from_pretrained(folder), AutoModel.from_pretrained(folder, graph_layers=3)):
+        assert len(model.state_dict()) > len(load(folder)[0].state_dict())
+        assert torch.equal(model.copy_head.gate.weight, weights["copy_head.gate.weight"])
+    del weights["copy_head.gate.weight"]
+    save_file({key: tensor.clone() for key, tensor in weights.items()}, folder / "model.safetensors")
+    with pytest.raises(ValueError, match="1 are missing"):
+        WithHead.from_pretrained(folder)
+
+
+@pytest.mark.parametrize("name", ["semsum"])
 def test_a_parser_that_lacks_a_tensor_is_refused(folder, tmp_path, capsys):
     path = folder / "parser/model.safetensors"
     save_file({key: t.clone() for key, t in load_file(path).items() if key != "top.bias"}, path)

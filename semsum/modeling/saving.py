@@ -5,9 +5,16 @@ from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError
 from transformers import PreTrainedModel
-from transformers.utils import GENERATION_CONFIG_NAME, SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cached_file
+from transformers.utils import (
+    CONFIG_NAME,
+    GENERATION_CONFIG_NAME,
+    SAFE_WEIGHTS_INDEX_NAME,
+    SAFE_WEIGHTS_NAME,
+    cached_file,
+)
 
 from .checkpoint_format import check_weights, read_settings
 
@@ -38,7 +45,7 @@ class CheckpointModel(PreTrainedModel):
         """
         As the library's, but a damaged file is an error that names it, and so is a missing tensor.
 
-        To change the architecture and start the new tensors at random, pass `ignore_mismatched_sizes=True`.
+        Tensors that a subclass or a changed config adds start at random, with the library's warning.
         """
         name = pretrained_model_name_or_path
         if name is None:
@@ -54,6 +61,7 @@ class CheckpointModel(PreTrainedModel):
         if not kwargs.get("ignore_mismatched_sizes"):
             # A caller who asks for the report is told of missing tensors there.
             absent = [] if kwargs.get("output_loading_info") else report["missing_keys"]
+            absent = absent and sorted(_saved_tensors(cls, model.name_or_path, options) & set(absent))
             _check_tensors(name, options, absent, [key for key, *_ in report["mismatched_keys"]])
         if kwargs.get("generation_config") is None:  # the library silently decodes greedily without it
             base = model.name_or_path  # differs for an adapter
@@ -73,6 +81,17 @@ def _find(name: str | os.PathLike[str], file_name: str, options: dict[str, Any])
         **options,
     )
     return Path(path) if path else None
+
+
+def _saved_tensors(cls: type[PreTrainedModel], name: str, options: dict[str, Any]) -> set[str]:
+    """The tensors of the model as it was saved, whatever the caller has added."""
+    path = _find(name, CONFIG_NAME, options)
+    if path is None:
+        return set()
+    config = cls.config_class.from_dict(read_settings(path))
+    saved_class = next((base for base in cls.__mro__ if base.__name__ in (config.architectures or [])), cls)
+    with torch.device("meta"):
+        return set(saved_class(config).state_dict())
 
 
 def _find_weights(name: str | os.PathLike[str], options: dict[str, Any]) -> Path | None:
