@@ -1,5 +1,6 @@
 """What the bundled checkpoints' cards say, and whether a folder still holds one of them."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,15 @@ from transformers import AutoConfig, GenerationConfig
 
 from ..checkpoints import bundled_names, checkpoint
 from ..tokenization.dm_parser import PARSER_FILES
-from .files import CONFIG, GENERATION_CONFIG, VOCABULARY, WEIGHTS, parser_folder, settings_in
+from .files import ADAPTER, CONFIG, GENERATION_CONFIG, VOCABULARY, WEIGHTS, parser_folder, settings_in
 
 FACTS_FILE = Path(__file__).with_name("bundled.yaml")
 MEASURED_FILE = Path(__file__).with_name("bundled-measured.json")  # scripts/make_model_cards.py writes it
 # Saving changes these, and they change no output.
 _INCIDENTAL = {"_name_or_path", "_commit_hash", "auto_map", "dtype", "transformers_version", "use_cache"}
 _INCIDENTAL |= {"_from_model_config", "padding", "truncation"}
+# The weights of the parser that was bundled before configs recorded their terms.
+_FIRST_PARSER = "68709e4153ded4c6297ea648857b6dce8559e01dec97f1671a3b5cf8e87b9298"
 
 
 def written_facts() -> dict[str, dict[str, Any]]:
@@ -26,6 +29,13 @@ def written_facts() -> dict[str, dict[str, Any]]:
 
 def facts(name: str) -> dict[str, Any]:
     return {"name": name, **written_facts()[name], **json.loads(MEASURED_FILE.read_bytes())[name]}
+
+
+def parser_terms(parser: Path) -> dict[str, str]:
+    if terms := settings_in(parser, CONFIG).get("research_only"):
+        return terms
+    is_first = hashlib.sha256((parser / WEIGHTS).read_bytes()).hexdigest() == _FIRST_PARSER
+    return {"dm-parser": written_facts()["dm-parser"]["research_only"]} if is_first else {}
 
 
 def bundled_original(folder: Path) -> str | None:
@@ -38,7 +48,7 @@ def bundled_original(folder: Path) -> str | None:
 def _is_same(folder: Path, original: Path) -> bool:
     if folder.samefile(original):
         return True
-    if not all((folder / name).exists() for name in (WEIGHTS, VOCABULARY)):
+    if (folder / ADAPTER[0]).exists() or not all((folder / name).exists() for name in (WEIGHTS, VOCABULARY)):
         return False
     return (
         _same_weights(folder / WEIGHTS, original / WEIGHTS)

@@ -12,7 +12,7 @@ from safetensors import safe_open
 
 from ..checkpoints import checkpoint
 from ..evaluation.tables import escape_markdown
-from .bundled import bundled_original, facts
+from .bundled import bundled_original, facts, parser_terms
 from .files import CARD, CONFIG, parser_folder, settings_in, weight_files
 from .results import METRIC_NAMES, Result
 from .training import TRAINING_FILE
@@ -70,8 +70,7 @@ def make_card(
 def research_terms(folder: Path) -> dict[str, str]:
     """For each research-only checkpoint behind the weights or the parser, the text that it was trained on."""
     parser = parser_folder(folder)
-    parser_terms = settings_in(parser, CONFIG).get("research_only", {}) if parser else {}
-    return settings_in(folder, CONFIG).get("research_only", {}) | parser_terms
+    return settings_in(folder, CONFIG).get("research_only", {}) | (parser_terms(parser) if parser else {})
 
 
 def is_generated(card: bytes) -> bool:
@@ -85,7 +84,7 @@ def has_own_card(folder: Path) -> bool:
 
 
 def write_card(folder: Path) -> None:
-    if not has_own_card(folder):
+    if (folder / CONFIG).exists() and not has_own_card(folder):  # an adapter has no config
         (folder / CARD).write_bytes(make_card(folder).encode())
 
 

@@ -17,6 +17,7 @@ TOKENIZER_CONFIG = "tokenizer_config.json"
 VOCABULARY = "tokenizer.json"
 WEIGHTS = "model.safetensors"
 PARSER = tuple(f"parser/{name}" for name in PARSER_FILES)
+ADAPTER = ("adapter_config.json", "adapter_model.safetensors")  # PEFT's
 
 _WEIGHTS_INDEX = f"{WEIGHTS}.index.json"
 WEIGHT_PATTERNS = (WEIGHTS, _WEIGHTS_INDEX, "model-?????-of-?????.safetensors")
@@ -44,7 +45,7 @@ def weight_files(folder: Path) -> list[str]:
 def model_files(folder: Path) -> list[str]:
     """Weights, settings, the tokenizer, its parser and their code, as paths within `folder`."""
     weights = weight_files(folder)
-    patterns = [CONFIG, GENERATION_CONFIG, TOKENIZER_CONFIG, VOCABULARY, *weights, *_code(folder)]
+    patterns = [CONFIG, GENERATION_CONFIG, TOKENIZER_CONFIG, VOCABULARY, *weights, *ADAPTER, *_code(folder)]
     if WEIGHTS not in weights:
         patterns.append(_WEIGHTS_INDEX)
     if not (folder / VOCABULARY).exists():

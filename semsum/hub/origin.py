@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from transformers import AutoConfig, AutoTokenizer, PreTrainedModel
+from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from .files import TOKENIZER_CONFIG
 
@@ -35,14 +35,15 @@ def hub_origin(model: PreTrainedModel) -> str | None:
     return origin.location if origin and not origin.is_local else None
 
 
-def save_original_tokenizer(model: PreTrainedModel, folder: Path) -> None:
-    """Does nothing for a new model, or for one whose vocabulary or edge labels have changed in number."""
+def original_tokenizer(model: PreTrainedModel) -> PreTrainedTokenizerBase | None:
+    """None for a new model, or for one whose vocabulary or edge labels have changed in number."""
     origin = getattr(model, "_origin", None)
     if origin is None:
-        return
+        return None
     location, is_local, options = origin
     if is_local and not Path(location, options.get("subfolder", ""), TOKENIZER_CONFIG).exists():
-        return
+        return None
     config = AutoConfig.from_pretrained(location, trust_remote_code=False, **options)
-    if all(getattr(config, key, None) == getattr(model.config, key, None) for key in _SIZES):
-        AutoTokenizer.from_pretrained(location, trust_remote_code=False, **options).save_pretrained(folder)
+    if any(getattr(config, key, None) != getattr(model.config, key, None) for key in _SIZES):
+        return None
+    return AutoTokenizer.from_pretrained(location, trust_remote_code=False, **options)

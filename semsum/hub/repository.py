@@ -1,6 +1,7 @@
 """One repository on the Hub. A model reaches it in one commit, so a failure leaves it as it was."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from json import JSONDecodeError
@@ -15,7 +16,18 @@ from transformers import AutoTokenizer, PreTrainedTokenizerBase
 from transformers.utils import logging
 
 from .cards import has_own_card, is_generated, make_card, research_terms
-from .files import CARD, CONFIG, PARSER, TOKENIZER_CONFIG, WEIGHT_PATTERNS, model_files
+from .files import (
+    ADAPTER,
+    CARD,
+    CONFIG,
+    GENERATION_CONFIG,
+    PARSER,
+    TOKENIZER_CONFIG,
+    WEIGHT_PATTERNS,
+    model_files,
+    weight_files,
+)
+from .redaction import redacted
 from .results import Result
 
 logger = logging.get_logger("transformers.semsum")
@@ -24,6 +36,7 @@ logger = logging.get_logger("transformers.semsum")
 _FAILURES = (httpx.HTTPError, ConnectionError, LocalEntryNotFoundError, RuntimeError, JSONDecodeError)
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN."
 _AGAIN = "Publish again to complete the job."
+_LICENCE = re.compile(rb"""^license:[\s'"\[-]*(?!other\b|unknown\b)(\w[\w.-]*)""", re.MULTILINE)
 
 
 class Repository:
@@ -60,19 +73,40 @@ class Repository:
     ) -> CommitInfo:
         """The model's files in `folder`, and a card."""
         names = model_files(folder)
-        operations: list[Any] = [CommitOperationAdd(name, folder / name) for name in names]
+        if CONFIG in names and not weight_files(folder):  # the commit would remove the earlier weights
+            raise ValueError(
+                f"{folder} has no model.safetensors, so nothing was uploaded. Save it without `variant`."
+            )
+        operations: list[Any] = [CommitOperationAdd(name, redacted(folder / name)) for name in names]
         operations += map(CommitOperationDelete, self._outdated(names))
         if CONFIG in names and (card := self._card(folder, results, tags)) is not None:
             operations.append(CommitOperationAdd(CARD, card))
+        message = (
+            commit_message
+            or f"Upload the {'model' if CONFIG in names or ADAPTER[0] in names else 'tokenizer'}"
+        )
+        return self.commit(operations, message, commit_description)
+
+    def commit(self, operations: Iterable[Any], message: str, description: str | None = None) -> CommitInfo:
         with explaining_failures(self.id, self.api.token):
             return self.api.create_commit(
                 self.id,
                 operations,
-                commit_message=commit_message or f"Upload the {'model' if CONFIG in names else 'tokenizer'}",
-                commit_description=commit_description,
+                commit_message=message,
+                commit_description=description,
                 revision=self.revision,
                 create_pr=self.create_pr,
             )
+
+    def card_omits(self, terms: Iterable[str]) -> bool:
+        """Whether semsum wrote the card without knowing of one of these research-only origins."""
+        card = self._current_card() or b""
+        return is_generated(card) and any(f"\n- {name}: ".encode() not in card for name in terms)
+
+    def download_model(self, folder: Path) -> None:
+        for name in self.files:
+            if any(fnmatch(name, pattern) for pattern in (CONFIG, GENERATION_CONFIG, *WEIGHT_PATTERNS)):
+                (folder / name).write_bytes(self._read(name))
 
     def tokenizer(self) -> PreTrainedTokenizerBase | None:
         if TOKENIZER_CONFIG not in self.files:
@@ -89,24 +123,31 @@ class Repository:
 
     def _card(self, folder: Path, results: Sequence[Result], tags: Sequence[str]) -> bytes | None:
         is_local = has_own_card(folder)
-        if not is_local and not self._has_own_card():
+        card = (folder / CARD).read_bytes() if is_local else self._current_card()
+        if card is None or is_generated(card):
             return make_card(folder, self.id, results, tags).encode()
         if results:
             raise ValueError(f"{self.id} has a {CARD} of your own, to which semsum adds no results.")
         if not is_local:
             logger.warning(f"{self.id} keeps your own {CARD}. Check that it is true of this model.")
-        if terms := research_terms(folder):
-            logger.warning(
-                f"Your {CARD} should say: for research only, as it derives from {', '.join(terms)}."
-            )
-        return (folder / CARD).read_bytes() if is_local else None
+        if terms := ", ".join(research_terms(folder)):
+            if licence := _LICENCE.search(card):
+                place = CARD if is_local else f"{CARD} in {self.id}"
+                raise ValueError(
+                    f"Your {place} gives the licence {licence[1].decode()}, "
+                    f"but this model is for research only, as it derives from {terms}. "
+                    "Nothing was uploaded. Write `license: other` there, or remove the file."
+                )
+            logger.warning(f"Your {CARD} should say: for research only, as it derives from {terms}.")
+        return card if is_local else None
 
-    def _has_own_card(self) -> bool:
-        if CARD not in self.files:
-            return False
+    def _current_card(self) -> bytes | None:
+        return self._read(CARD) if CARD in self.files else None
+
+    def _read(self, name: str) -> bytes:
         with explaining_failures(self.id, self.api.token), TemporaryDirectory() as cache:
-            card = self.api.hf_hub_download(self.id, CARD, revision=self.revision, cache_dir=cache)
-            return not is_generated(Path(card).read_bytes())
+            path = self.api.hf_hub_download(self.id, name, revision=self.revision, cache_dir=cache)
+            return Path(path).read_bytes()
 
 
 @contextmanager

@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from huggingface_hub import CommitInfo
-from transformers import PreTrainedModel
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import PushToHubMixin
 
-from .cards import write_card
+from .cards import research_terms, write_card
 from .files import CONFIG, TOKENIZER_CONFIG, settings_in
-from .origin import save_original_tokenizer
+from .origin import original_tokenizer
 from .repository import Repository, logger
 from .training import TRAINING_FILE
 
@@ -20,6 +20,7 @@ _REPOSITORY_OPTIONS = ("private", "token", "revision", "create_pr")
 _COMMIT_OPTIONS = ("commit_message", "commit_description")
 _SUMMARIZERS = ("semsum", "acabs")
 _SPARE_ROWS = 128  # embeddings are often padded to a round number
+_GIVEN_A_TOKENIZER: set[str] = set()  # the repositories to which this program pushed one
 
 
 def save_pretrained(save: Callable[..., Any], owner: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -33,12 +34,16 @@ def save_pretrained(save: Callable[..., Any], owner: Any, args: Any, kwargs: dic
         if not owner.should_save_on_this_rank(args[1] if args[1:] else kwargs.get("is_main_process", True)):
             return saved
         (folder / TRAINING_FILE).unlink(missing_ok=True)  # it was about other weights
-        _add_tokenizer(owner, folder)
+        if not (folder / TOKENIZER_CONFIG).exists() and (tokenizer := _original_tokenizer(owner)) is not None:
+            tokenizer.save_pretrained(folder)
     if settings_in(folder, CONFIG).get("model_type") in _SUMMARIZERS:
         write_card(folder)
-    if pushes:
-        repository = Repository(kwargs.get("repo_id") or folder.name, **_chosen(kwargs, _REPOSITORY_OPTIONS))
-        repository.upload(folder, **_chosen(kwargs, _COMMIT_OPTIONS))
+    repo_id = kwargs.get("repo_id") or folder.absolute().name
+    if pushes and isinstance(owner, PreTrainedModel):
+        repository = Repository(repo_id, **_chosen(kwargs, _REPOSITORY_OPTIONS))
+        repository.upload(folder, tags=owner.model_tags or [], **_chosen(kwargs, _COMMIT_OPTIONS))
+    elif pushes:  # without any weights that the folder holds
+        owner.push_to_hub(repo_id, **_chosen(kwargs, _REPOSITORY_OPTIONS + _COMMIT_OPTIONS))
     return saved
 
 
@@ -53,6 +58,10 @@ def push_to_hub(_: Any, owner: Any, args: Any, kwargs: dict[str, Any]) -> Commit
         if isinstance(owner, PreTrainedModel):
             _keep_pushed_tokenizer(repository, owner, folder)
         owner.save_pretrained(folder, **_chosen(given, ["max_shard_size"]))
+        if isinstance(owner, PreTrainedTokenizerBase):
+            _GIVEN_A_TOKENIZER.add(repository.id)
+            if repository.card_omits(research_terms(folder)):
+                repository.download_model(folder)  # to write its card again
         if not (folder / TOKENIZER_CONFIG).exists():
             logger.warning(
                 f'The model goes without its tokenizer. Run tokenizer.push_to_hub("{repository.id}").'
@@ -67,16 +76,20 @@ def _keep_pushed_tokenizer(repository: Repository, model: PreTrainedModel, folde
         return
     spare_rows = model.config.vocab_size - len(tokenizer)
     labels = len(getattr(tokenizer, "edge_labels", []))
-    if 0 <= spare_rows <= _SPARE_ROWS and labels == getattr(model.config, "num_edge_labels", 0):
+    if not 0 <= spare_rows <= _SPARE_ROWS or labels != getattr(model.config, "num_edge_labels", 0):
+        return
+    # One of the right size may still be an earlier model's, whose ids stand for other words.
+    original = None if repository.id in _GIVEN_A_TOKENIZER else _original_tokenizer(model)
+    if original is None or original.get_vocab().items() <= tokenizer.get_vocab().items():
         tokenizer.save_pretrained(folder)
 
 
-def _add_tokenizer(model: PreTrainedModel, folder: Path) -> None:
+def _original_tokenizer(model: PreTrainedModel) -> PreTrainedTokenizerBase | None:
     try:
-        if not (folder / TOKENIZER_CONFIG).exists():
-            save_original_tokenizer(model, folder)
+        return original_tokenizer(model)
     except (OSError, ValueError) as error:  # the weights are saved, and a training run must go on
-        logger.warning(f"The model is saved without the tokenizer that it was loaded beside: {error}")
+        logger.warning(f"The tokenizer that the model was loaded beside cannot be saved with it: {error}")
+        return None
 
 
 def _chosen(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from huggingface_hub import CommitInfo
+from huggingface_hub import CommitInfo, CommitOperationAdd
 from transformers.trainer import TRAINING_ARGS_NAME, Trainer
 from transformers.utils import PushInProgress
 from wrapt import wrap_function_wrapper
@@ -20,6 +20,7 @@ from wrapt import wrap_function_wrapper
 from .cards import has_own_card, write_card
 from .files import CARD, model_files
 from .hooks import is_ours
+from .redaction import redacted
 from .repository import Repository, logger
 from .training import TRAINING_FILE, record_training
 
@@ -38,7 +39,8 @@ _CARD_ARGUMENTS = (
 
 def _replaces_the_trainers(method: Callable[..., Any]) -> Callable[..., Any]:
     def choose(original: Callable[..., Any], trainer: Trainer, args: Any, kwargs: Any) -> Any:
-        if is_ours(trainer, trainer.model):
+        has_adapter = hasattr(trainer.model, "peft_config")  # then the model may be inside a wrapper
+        if is_ours(trainer, *(trainer.model.modules() if has_adapter else [trainer.model])):
             return method(trainer, *args, **kwargs)
         return original(*args, **kwargs)
 
@@ -96,7 +98,11 @@ def _push_from_checkpoint(trainer: Trainer, checkpoint_folder: str) -> None:
     record_training(trainer, checkpoint, {})
     _in_background(trainer, _upload, trainer, _copy(checkpoint, trainer), message)
     if arguments.hub_strategy in ("checkpoint", "all_checkpoints"):
-        _in_background(trainer, _upload_state, trainer, checkpoint, f"{message}, checkpoint")
+        copy = TemporaryDirectory()
+        ignore = shutil.ignore_patterns(TRAINING_ARGS_NAME, CARD)
+        shutil.copytree(checkpoint, copy.name, ignore=ignore, dirs_exist_ok=True)
+        place = "last-checkpoint" if arguments.hub_strategy == "checkpoint" else checkpoint.name
+        _in_background(trainer, _upload_state, trainer, copy, place, f"{message}, checkpoint")
 
 
 def _repository(
@@ -114,7 +120,9 @@ def _repository(
 def _copy(folder: Path, trainer: Trainer) -> TemporaryDirectory[str]:
     """Training goes on during an upload, and may replace or remove the folder."""
     copy, output = TemporaryDirectory(), Path(trainer.args.output_dir)
-    sources = {name: folder / name for name in [*model_files(folder), TRAINING_FILE]}
+    sources = {
+        name: folder / name for name in [*model_files(folder), TRAINING_FILE] if (folder / name).exists()
+    }
     for name, source in (sources | ({CARD: output / CARD} if has_own_card(output) else {})).items():
         Path(copy.name, name).parent.mkdir(exist_ok=True)
         shutil.copyfile(source, Path(copy.name, name))
@@ -130,17 +138,14 @@ def _upload(
         return repository.upload(Path(folder), message, tags=getattr(trainer.model, "model_tags", None) or [])
 
 
-def _upload_state(trainer: Trainer, checkpoint: Path, message: str) -> CommitInfo:
-    """These two strategies ask for the optimizers' state, to resume from."""
-    repository = _repository(trainer)
-    return repository.api.upload_folder(
-        repo_id=repository.id,
-        folder_path=checkpoint,
-        path_in_repo="last-checkpoint" if trainer.args.hub_strategy == "checkpoint" else checkpoint.name,
-        ignore_patterns=[TRAINING_ARGS_NAME],
-        commit_message=message,
-        revision=repository.revision,
-    )
+def _upload_state(trainer: Trainer, copy: TemporaryDirectory[str], place: str, message: str) -> CommitInfo:
+    """Two strategies ask for the optimizers' state, to resume from."""
+    with copy as folder:
+        files = {
+            path.relative_to(folder).as_posix(): path for path in Path(folder).rglob("*") if path.is_file()
+        }
+        operations = [CommitOperationAdd(f"{place}/{name}", redacted(path)) for name, path in files.items()]
+        return _repository(trainer).commit(operations, message)
 
 
 def _in_background(

@@ -1,5 +1,6 @@
 """The bundled checkpoints' cards are true, and only they claim their scores."""
 
+import hashlib
 import json
 import runpy
 from pathlib import Path
@@ -83,6 +84,13 @@ def test_a_changed_checkpoint_loses_the_scores_and_keeps_the_terms(change, tmp_p
     card = ModelCard.load(tmp_path / "README.md")
     assert (card.data.eval_results, card.data.license_name) == (None, "research-only")
     assert "ROUGE" not in card.text
+
+
+def test_the_first_bundled_parser_is_known_by_its_weights(tiny, monkeypatch):
+    folder = tiny()
+    digest = hashlib.sha256((folder / "parser/model.safetensors").read_bytes()).hexdigest()
+    monkeypatch.setattr("semsum.hub.bundled._FIRST_PARSER", digest)
+    assert ModelCard(make_card(folder)).data.license_name == "research-only"
 
 
 def test_the_bundled_parser_alone_makes_a_repository_research_only(tiny):

@@ -208,6 +208,22 @@ def test_a_card_that_was_edited_on_the_hub_is_kept(hub, tiny, publish, warnings_
     assert "keeps your own README.md" in warnings_logged[0]
 
 
+@pytest.mark.parametrize("is_local", [True, False])
+def test_research_only_weights_never_go_under_an_open_licence(is_local, hub, tiny, publish):
+    folder, repo = tiny("acabs"), hub.repos.setdefault("org/tiny", Repo())
+    settings = json.loads((folder / "config.json").read_bytes()) | {"research_only": {"theirs": "Some text"}}
+    (folder / "config.json").write_text(json.dumps(settings))
+    for licence, status in {"mit": 1, "['apache-2.0']": 1, "other": 0}.items():
+        card = f"---\nlicense: {licence}\n---\n".encode()  # as the Hub's form for a new repository writes it
+        if is_local:
+            (folder / "README.md").write_bytes(card)
+        else:
+            repo.commit({"README.md": card})
+        result = publish(folder, "org/tiny")
+        assert result.status == status == ("gives the licence" in result.error)
+        assert ("model.safetensors" in repo.files()) == (status == 0)
+
+
 def test_results_come_from_evaluate_and_only_for_that_model(hub, tiny, publish, tmp_path, capsys):
     folder, scores = tiny(), tmp_path / "scores.json"
     pairs = Path(__file__).parents[2] / "examples/pairs-validation.csv"

@@ -86,6 +86,45 @@ def test_the_users_tokenizer_wins_in_either_order(hub, tiny, tmp_path):
         assert load(tmp_path / name)[1].model_max_length == load(f"org/{name}")[1].model_max_length == 11
 
 
+def test_an_earlier_models_vocabulary_of_the_same_size_is_replaced(hub, tiny):
+    folder = tiny("acabs")
+    load(folder)[0].push_to_hub("org/retrained")
+    settings = json.loads((folder / "tokenizer.json").read_bytes())
+    vocabulary = settings["model"]["vocab"]
+    first, second = list(vocabulary)[-2:]
+    vocabulary[first], vocabulary[second] = vocabulary[second], vocabulary[first]
+    (folder / "tokenizer.json").write_text(json.dumps(settings))
+    load(folder)[0].push_to_hub("org/retrained")
+    assert load("org/retrained")[1].get_vocab() == vocabulary
+
+
+def test_a_push_without_loadable_weights_keeps_the_earlier_ones(hub, tiny, tmp_path):
+    model, _ = load(tiny("acabs"))
+    model.push_to_hub("org/tiny")
+    with pytest.raises(ValueError, match="nothing was uploaded"):
+        model.save_pretrained(tmp_path / "saved", variant="fp16", push_to_hub=True, repo_id="org/tiny")
+    assert "model.safetensors" in hub.repos["org/tiny"].files()
+
+
+def test_a_tokenizer_pushed_from_a_models_folder_takes_no_weights_along(hub, tiny):
+    folder = tiny("acabs")
+    load(folder)[1].save_pretrained(folder, push_to_hub=True, repo_id="org/vocabulary")
+    files = hub.repos["org/vocabulary"].files()
+    assert "tokenizer.json" in files and "model.safetensors" not in files
+
+
+def test_a_research_only_parser_pushed_after_the_model_reaches_the_card(hub, tiny):
+    model, tokenizer = load(tiny())
+    model.push_to_hub("org/tiny")
+    before = hub.repos["org/tiny"].files()
+    settings = json.loads(tokenizer.parser.files["config.json"]) | {"research_only": {"theirs": "Some text"}}
+    tokenizer.parser.files["config.json"] = json.dumps(settings).encode()
+    tokenizer.push_to_hub("org/tiny")
+    assert card_of(hub, "org/tiny").data.license_name == "research-only"
+    changed = {name for name, _ in before.items() - hub.repos["org/tiny"].files().items()}
+    assert changed - {"tokenizer_config.json"} == {"README.md", "parser/config.json"}
+
+
 def test_a_tokenizer_without_a_parser_does_not_pick_up_an_earlier_one(hub, tiny, tmp_path):
     model, tokenizer = load(tiny())
     tokenizer.parser = None

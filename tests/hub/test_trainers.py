@@ -4,13 +4,15 @@ import json
 from pathlib import Path
 
 import pytest
-from huggingface_hub import ModelCard
+import torch
+from huggingface_hub import ModelCard, snapshot_download
 from transformers import (
     AutoModelForSeq2SeqLM,
     DataCollatorForSeq2Seq,
     Seq2SeqTrainer,
     Seq2SeqTrainingArguments,
     TokenizersBackend,
+    TrainerCallback,
 )
 
 from semsum.cli.main import main
@@ -86,12 +88,54 @@ def test_a_private_run_does_not_start_on_a_public_repository(hub, tiny, tmp_path
         stock_trainer(*load(tiny()), tmp_path / "run", push_to_hub=True, hub_private_repo=True)
 
 
-def test_the_checkpoint_strategy_uploads_what_resuming_needs_but_no_token(hub, tiny, tmp_path):
-    settings = {"push_to_hub": True, "hub_strategy": "checkpoint", "hub_token": WRITE_TOKEN}
-    stock_trainer(*load(tiny("acabs")), tmp_path / "run", **settings).train()
+@pytest.mark.parametrize(
+    ("strategy", "place"), [("checkpoint", "last-checkpoint"), ("all_checkpoints", "checkpoint-1")]
+)
+def test_a_pushed_checkpoint_resumes_and_holds_no_data_path_or_token(strategy, place, hub, tiny, tmp_path):
+    model, tokenizer = load(tiny("acabs"))
+    settings = {"push_to_hub": True, "hub_strategy": strategy, "hub_token": WRITE_TOKEN, "save_steps": 1}
+    trainer = stock_trainer(model, tokenizer, tmp_path / "run", save_total_limit=1, **settings)
+
+    class Logs(TrainerCallback):
+        def on_step_end(self, args, state, control, **_):
+            state.log_history.append({"reward": 0.5, "sample_reference": "a private headline"})
+            state.best_global_step, state.best_metric = 1, 0.5
+
+    trainer.add_callback(Logs())
+    trainer.train()
+    for files in hub.repos["org/tuned"].commits.values():
+        for secret in (WRITE_TOKEN, tmp_path.name, "a private headline"):
+            assert [name for name, content in files.items() if secret.encode() in content] == []
+
+    checkpoint = Path(snapshot_download("org/tuned"), place)
+    assert (checkpoint / "optimizer.pt").exists()
+    resumed = stock_trainer(*load(checkpoint), tmp_path / "again", max_steps=3)
+    resumed.train(resume_from_checkpoint=str(checkpoint))
+    assert resumed.state.log_history[0] == {"reward": 0.5}
+
+
+def test_a_trainer_that_writes_its_own_card_can_push(hub, tiny, tmp_path):
+    trainer = stock_trainer(*load(tiny("acabs")), tmp_path / "run")
+    trainer.create_model_card = lambda **_: (tmp_path / "run/README.md").write_text("# Mine")
+    trainer.push_to_hub()
+    assert hub.repos["org/tuned"].files()["README.md"] == b"# Mine"
+
+
+def test_an_adapter_is_pushed_without_its_bases_path_or_the_runs_files(hub, tiny, tmp_path):
+    model, tokenizer = load(tiny("acabs"))
+    trainer = stock_trainer(model, tokenizer, tmp_path / "run", hub_token=WRITE_TOKEN)
+    trainer.save_model()
+    (tmp_path / "run/config.json").unlink()
+    trainer.model = torch.nn.Sequential(model)  # stands for a PeftModel, and the files below for its own
+    trainer.model.peft_config = {}
+    (tmp_path / "run/model.safetensors").rename(tmp_path / "run/adapter_model.safetensors")
+    settings = {"base_model_name_or_path": model.name_or_path, "r": 2}
+    (tmp_path / "run/adapter_config.json").write_text(json.dumps(settings))
+    trainer.save_model = lambda **_: None
+    trainer.push_to_hub()
     files = hub.repos["org/tuned"].files()
-    assert "last-checkpoint/optimizer.pt" in files
-    assert not any(WRITE_TOKEN.encode() in content for content in files.values())
+    assert "adapter_model.safetensors" in files and "training_args.bin" not in files
+    assert json.loads(files["adapter_config.json"]) == {"base_model_name_or_path": None, "r": 2}
 
 
 def test_other_models_in_the_stock_trainer_are_left_to_the_library(tiny, tmp_path):
