@@ -1,32 +1,22 @@
-# The default's size with neither graph nor copying, which CTranslate2 can run too: for scripts/benchmark.py.
+# The default's Transformer without its graph encoder and copy head, which CTranslate2 can run too.
+# scripts/train_benchmark_transformer.py makes the starting point, and runs this.
 output_dir: runs/benchmark-transformer
+model_name_or_path: runs/benchmark-transformer-start
 train_data:
   - file: ${SEMSUM_DATA}/gigaword/train.jsonl.gz
     repeat: 2
 max_source_length: 96
 max_target_length: 32
-
-encoder_from: sentence-transformers/all-MiniLM-L6-v2
-vocab_size: 14500
-model_config:
-  backbone_config:
-    max_position_embeddings: 256
-    decoder_layers: 2
-    decoder_attention_heads: 6
-    dropout: 0.0
-  graph_encoder: none
-  use_copy: false
 generation:
-  num_beams: 4
-  max_new_tokens: 32
-  no_repeat_ngram_size: 3
+  repetition_penalty: 1.0
+  length_penalty: 1.0
 
 num_train_epochs: 1
-per_device_train_batch_size: 32
+per_device_train_batch_size: 48
 train_sampling_strategy: group_by_length
-learning_rate: 9e-4
-encoder_learning_rate: 2.5e-4
-warmup_steps: 200
+learning_rate: 6e-4
+encoder_learning_rate: 2e-4
+warmup_steps: 50
 adam_beta2: 0.98
 weight_decay: 0.05
 bf16: auto

@@ -174,7 +174,7 @@ class Bench:
 
     def default(self) -> None:
         summarizer = load_summarizer(device="cpu")
-        peer = Peer(FLAN, self.folder / "flan", FLAN_PROMPT)
+        peer = Peer(FLAN, self.folder / "flan", FLAN_PROMPT.__add__)
         config = summarizer.model.generation_config
         theirs = {"beam_size": config.num_beams, "max_decoding_length": config.max_new_tokens}
         for corpus, is_batched in [("ag-bbc", True), ("gigaword", True), ("ag-bbc", False)]:
@@ -193,7 +193,7 @@ class Bench:
         tokenizer = SemSumTokenizer.from_tokenizer(AutoTokenizer.from_pretrained(FLAN))
         options = PLAIN | {"prompt": FLAN_PROMPT, "num_beams": 4, "max_new_tokens": 32}
         summarizer = SummarizationPipeline(model=model, tokenizer=tokenizer, device="cpu", **options)
-        peer = Peer(FLAN, self.folder / "t5", FLAN_PROMPT)
+        peer = Peer(FLAN, self.folder / "t5", FLAN_PROMPT.__add__)
         for is_batched in (True, False):
             sides = {
                 "SemSUM on flan-t5-small": [ours(summarizer)],
@@ -231,7 +231,7 @@ def main() -> None:
     add = parser.add_argument
     add("--only", nargs="+", choices=races, default=races)
     add("--data", type=Path, default=os.environ.get("SEMSUM_DATA"), help="default: $SEMSUM_DATA")
-    add("--transformer", default="runs/benchmark-transformer", help="from recipes/benchmark-transformer.yaml")
+    add("--transformer", default="runs/benchmark-transformer", help="from train_benchmark_transformer.py")
     add("--rows", type=int, default=1000, help="timed in the quickest race; slower ones take a share")
     add("--quality-rows", type=int, help="validation rows that judge the options (default: all)")
     add("--paper-vocabulary", type=int, default=50000)

@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from transformers import AutoTokenizer, PreTrainedTokenizerBase, PreTrainedToken
 
 from semsum.inference import SummarizationPipeline
 from semsum.inference.calibration import Calibration
+from semsum.tokenization.words import UNKNOWN_SPELLINGS, UNKNOWN_WORD
 
 Summarize = Callable[[list[str]], list[str]]
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -30,8 +31,8 @@ def without_shortlist(summarizer: SummarizationPipeline) -> SummarizationPipelin
 class Peer:
     """A stock model, converted for CTranslate2."""
 
-    def __init__(self, name: str, folder: Path, prompt: str = "") -> None:
-        self.folder, self.prompt = folder, prompt
+    def __init__(self, name: str, folder: Path, prepare: Callable[[str], str]) -> None:
+        self.folder, self.prepare = folder, prepare
         ctranslate2.converters.TransformersConverter(name).convert(str(folder), quantization="int8")
         self.tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(name)
         self._translator = cache(self._new_translator)
@@ -46,7 +47,7 @@ class Peer:
             tokenizer_object=tokenizer.backend_tokenizer, **tokenizer.special_tokens_map
         )
         stock.save_pretrained(folder / "stock")
-        peer = cls(str(folder / "stock"), folder / "converted")
+        peer = cls(str(folder / "stock"), folder / "converted", partial(UNKNOWN_SPELLINGS.sub, UNKNOWN_WORD))
         listed = tokenizer.convert_ids_to_tokens(Calibration.stored(summarizer.model).shortlist or [])
         lines = [f"\t{' '.join(listed)}", *(f"{token}\t{token}" for token in tokenizer.get_vocab())]
         (peer.folder / "vmap.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
@@ -56,7 +57,7 @@ class Peer:
         backend = self.tokenizer.backend_tokenizer
 
         def run(texts: list[str]) -> list[str]:
-            sources = [each.tokens for each in backend.encode_batch([self.prompt + text for text in texts])]
+            sources = [each.tokens for each in backend.encode_batch([self.prepare(text) for text in texts])]
             results = self._translator(workers).translate_batch(sources, max_batch_size=batch_size, **options)
             return backend.decode_batch(
                 [list(map(backend.token_to_id, each.hypotheses[0])) for each in results]

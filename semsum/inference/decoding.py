@@ -133,5 +133,9 @@ class Int8Decoder:
             if "edges" in source.inputs:
                 inputs.append(np.array(source.inputs["edges"], np.int64).reshape(1, -1, 3))
             self.graphs.check(*inputs)
+            if inputs[0].max() >= self.graphs.vocab_size:
+                raise ValueError(
+                    "the tokenizer has tokens that the model lacks. Call resize_token_embeddings."
+                )
             self._states[source] = self.graphs.encode(*inputs)[0][0]
         return self._states[source]

@@ -3,10 +3,12 @@
 import threading
 from typing import Any
 
+import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..modeling.beams import BeamSettings
 from ..modeling.searching import is_hooked, stepper_class
+from ..tokenization.dm_parser import DMParser
 from .decoding import ExactDecoder, Int8Decoder, Int8Graphs
 from .parsing import Int8Parser
 
@@ -18,6 +20,10 @@ class Engine:
     def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
         self.model, self.tokenizer = model, tokenizer
         self._modules = list(model.modules())
+        # Fused optimizers leave no mark on a tensor, so a few of its bytes are watched.
+        weights = [each.detach() for each in model.parameters() if each.is_cpu and each.is_contiguous()]
+        as_bytes = (each.view(-1).view(torch.uint8).numpy() for each in weights)
+        self._samples = [each[:: len(each) // 16 | 1] for each in as_bytes]
         self._state = self._current_state()
         self.stepper_class = stepper_class(model)
         self.has_int8 = (
@@ -40,7 +46,7 @@ class Engine:
 
     def parser(self, exact: bool) -> Any:
         parser = getattr(self.tokenizer, "parser", None)
-        if exact or parser is None:
+        if exact or type(parser) is not DMParser:
             return parser
         with self._building:
             if self._parser is None or self._parser.files is not parser.files:
@@ -59,7 +65,7 @@ class Engine:
 
     def _current_state(self) -> list[Any]:
         """This runs for every call, and `parameters()` would take three times as long."""
-        state: list[Any] = [self.model.training]
+        state: list[Any] = [self.model.training, *(sample.tobytes() for sample in self._samples)]
         for module in self._modules:
             state += module._modules.values()
             if (module._forward_hooks or module._forward_pre_hooks) and is_hooked(module):

@@ -9,7 +9,7 @@ import torch
 from ..tokenization.words import word_spans
 from .mending import mend_names
 from .pipeline import SummarizationPipeline
-from .search import Headline, Search, attended_positions
+from .search import Headline, attended_positions
 from .source import Source
 from .spelling import Restored, Span
 
@@ -46,10 +46,10 @@ class Explanation:
 def explain(summarizer: SummarizationPipeline, document: str) -> Explanation:
     if not summarizer.codec.writes_headlines:
         raise ValueError(f"a {summarizer.model.config.model_type} model has no graph and copies nothing.")
-    [source] = summarizer.preprocess([document], prompt="")
+    search = summarizer.search(num_return_sequences=1)
+    [source] = summarizer.preprocess([document], prompt="", exact=search.exact)
     if source is None:
         raise ValueError("there is no text to explain.")
-    search = Search(summarizer.engine, {})
     [[headline]] = search.run([source])
     output = search.read(source, headline.ids, output_attentions=True)
     spans = word_spans(source.lead)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
+from inspect import isroutine
 from pathlib import Path
 from typing import Any
 
@@ -26,14 +27,14 @@ class Exported:
     """
     Calls `function(module, *arrays)`. Of the arrays' sizes, those at `varying` dimensions may change.
 
-    `identity` must hold whatever decides the graph, beyond the code and the shapes of the weights.
+    `identity` must hold whatever decides the graph, beyond the code and the module's layers.
     """
 
     def __init__(
         self, module: nn.Module, function: Callable[..., Any], identity: Any, varying: Sequence[int]
     ) -> None:
         self._traced = _Traced(module, function).eval()
-        self._identity, self._varying = identity, varying
+        self._identity, self._varying = [function.__name__, identity, _layout(module)], varying
         self._session: onnxruntime.InferenceSession | None = None
 
     def __call__(self, *arrays: np.ndarray) -> list[np.ndarray]:
@@ -48,36 +49,60 @@ class Exported:
 
     def _new_session(self, examples: Sequence[np.ndarray]) -> onnxruntime.InferenceSession:
         weights = self._traced.state_dict()
-        graph = self._graph(examples, weights)
+        shapes = {name: (weight.shape, weight.dtype) for name, weight in weights.items()}
+        key = sha256(repr([_code(), self._identity, len(examples), shapes]).encode()).hexdigest()
+        path = Path(constants.HF_ASSETS_CACHE, "semsum", f"{key[:32]}.graph")
+        stored = _read(path)
+        graph = stored or _trace(self._traced, list(map(torch.tensor, examples)), self._varying, weights)
         used = {name: weight for name, weight in weights.items() if _location(name).encode() in graph}
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(w.contiguous().numpy()) for w in used.values()]
         options = onnxruntime.SessionOptions()
         options.add_external_initializers(list(used), values)
         options.intra_op_num_threads = 1  # more would change the order of sums, and so the headlines
         options.enable_mem_pattern = False  # it would plan anew for every shape
-        options.log_severity_level = 3
+        options.log_severity_level = 4  # errors are raised too
         session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._outputs = [each.name for each in session.get_outputs()]
         self._weights = values  # the session may go on reading them
         names = [each.name for each in session.get_inputs()]
         self._places = {name: int(name.removeprefix("input_")) for name in names if name not in weights}
         self._tables = {name: weights[name].contiguous().numpy() for name in names if name in weights}
+        if not stored:
+            _write(path, graph)
         return session
 
-    def _graph(self, examples: Sequence[np.ndarray], weights: dict[str, Tensor]) -> bytes:
-        shapes = {name: (weight.shape, weight.dtype) for name, weight in weights.items()}
-        key = repr([_code(), self._traced.function.__name__, self._identity, len(examples), shapes])
-        path = Path(constants.HF_ASSETS_CACHE, "semsum", f"{sha256(key.encode()).hexdigest()[:32]}.graph")
-        with suppress(OSError):
-            stored = path.read_bytes()
-            if stored[:32] == sha256(stored[32:]).digest():
-                return stored[32:]
-        graph = _trace(self._traced, [torch.tensor(array) for array in examples], self._varying, weights)
-        with suppress(OSError):  # a read-only home costs only time
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_output(path, binary=True) as file:
-                file.write(sha256(graph).digest() + graph)
-        return graph
+
+def _layout(module: nn.Module) -> list[Any]:
+    """Each layer's kind and plain settings."""
+    return [
+        [
+            name,
+            type(part).__module__,
+            type(part).__name__,
+            {key: _plain(value) for key, value in vars(part).items()},
+        ]
+        for name, part in module.named_modules()
+    ]
+
+
+def _plain(value: Any) -> Any:
+    is_plain = isinstance(value, int | float | str)
+    return value if is_plain else getattr(value, "__qualname__", None) if isroutine(value) else None
+
+
+def _read(path: Path) -> bytes | None:
+    with suppress(OSError):
+        stored = path.read_bytes()
+        if stored[:32] == sha256(stored[32:]).digest():
+            return stored[32:]
+    return None
+
+
+def _write(path: Path, graph: bytes) -> None:
+    with suppress(OSError):  # a read-only home costs only time
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_output(path, binary=True) as file:
+            file.write(sha256(graph).digest() + graph)
 
 
 class _Traced(nn.Module):
@@ -96,7 +121,7 @@ def _trace(
 
     names = [f"input_{place}" for place in range(len(examples))]
     file = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with warnings.catch_warnings(action="ignore"), torch.no_grad(), torch.autocast("cpu", enabled=False):
         # The newer exporter takes over ten times as long, which a user would wait for.
         torch.onnx.export(
             module,
@@ -109,6 +134,7 @@ def _trace(
                 for name, each in zip(names, examples, strict=True)
             },
             export_params=False,
+            keep_initializers_as_inputs=True,  # or weights that happen to be equal become one
             do_constant_folding=False,
             opset_version=20,
         )

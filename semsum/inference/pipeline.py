@@ -77,7 +77,11 @@ class SummarizationPipeline(Pipeline):
 
     def is_int8(self, **kwargs: Any) -> bool:
         """Whether a call with these arguments runs the model in int8."""
-        return Search(self._current_engine(), **self._settings(kwargs)[1]).is_int8
+        return self.search(**kwargs).is_int8
+
+    def search(self, **kwargs: Any) -> Search:
+        """A search with a call's arguments, for sources that `preprocess` made."""
+        return Search(self._current_engine(), **self._settings(kwargs)[1])
 
     @cached_property
     def codec(self) -> Codec:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from operator import mul
 from typing import Any
@@ -161,9 +161,9 @@ class Search:
             changes = {"num_beams": beams, "num_return_sequences": beams}
             if steering:
                 changes["early_stopping"] = self.options.get("early_stopping", True)
-        if self.settings and changes["num_beams"] <= self.model.config.vocab_size / 2:
-            return self._decoder.search(sources, replace(self.settings, **changes), steering)
         options = self.options | changes
+        if settings := self.settings and beam_settings(self.model, options):
+            return self._decoder.search(sources, settings, steering)
         if steering:
             options["logits_processor"] = LogitsProcessorList(
                 [*options.get("logits_processor", []), steering]

@@ -21,8 +21,10 @@ _COUNTS = (
 _PENALTIES = ("repetition_penalty", "length_penalty")
 _UNDERSTOOD = {*_COUNTS, *_PENALTIES, "early_stopping", "use_cache", "transformers_version"}
 # Other options do nothing at these values.
-_IDLE = dict.fromkeys([*vars(GenerationConfig()), "synced_gpus"], False)
-_IDLE |= GenerationConfig._get_default_generation_params()
+_IDLE = {"synced_gpus": False} | GenerationConfig._get_default_generation_params()
+_IDLE |= dict.fromkeys(["output_attentions", "output_hidden_states", "output_logits"], False)
+# Past this, scores reach the library's -1e9, and its results are an accident of rounding.
+_MAX_LENGTH_PENALTY = 3
 
 
 def stepper_class(model: PreTrainedModel) -> type[Stepper] | None:
@@ -54,16 +56,17 @@ def beam_settings(model: PreTrainedModel, options: dict[str, Any]) -> BeamSettin
             for key, value in (vars(config) if config else {}).items()
             if value is not None and not key.startswith("_")
         }
-    if not options.keys() <= _UNDERSTOOD | _IDLE.keys():
+    if not options.keys() <= {*_UNDERSTOOD, *_IDLE, *vars(model.generation_config)}:
+        return None
+    if any(options.get(key, 0) is None for key in ("num_beams", "num_return_sequences", "length_penalty")):
         return None
     given = {key: value for key, value in (given | options).items() if value is not None}
-    if any(
-        type(given[key]) not in (bool, int, float) or given[key] != _IDLE.get(key)
-        for key in given.keys() - _UNDERSTOOD
-    ):
+    others = given.keys() - _UNDERSTOOD
+    if not all(type(given[key]) is type(_IDLE.get(key)) and given[key] == _IDLE[key] for key in others):
         return None
     are_counts = all(type(given.get(key, 0)) is int and given.get(key, 0) >= 0 for key in _COUNTS)
-    if not are_counts or not all(isinstance(given.get(key, 1), int | float) for key in _PENALTIES):
+    repetition_penalty, length_penalty = (given.get(key, 1.0) for key in _PENALTIES)
+    if not (are_counts and isinstance(repetition_penalty, float) and isinstance(length_penalty, int | float)):
         return None
     if not {"decoder_start_token_id", "eos_token_id"} <= given.keys():
         return None
@@ -76,8 +79,8 @@ def beam_settings(model: PreTrainedModel, options: dict[str, Any]) -> BeamSettin
         max_new_tokens=given.get("max_new_tokens", given.get("max_length", 0) - 1),
         min_new_tokens=given.get("min_new_tokens", given.get("min_length", 0) - 1),
         no_repeat_ngram_size=given.get("no_repeat_ngram_size", 0),
-        repetition_penalty=given.get("repetition_penalty", 1.0),
-        length_penalty=given.get("length_penalty", 1.0),
+        repetition_penalty=repetition_penalty,
+        length_penalty=length_penalty,
         early_stopping=given.get("early_stopping", False),
     )
     return settings if _suits(model, settings) else None
@@ -95,6 +98,7 @@ def _suits(model: PreTrainedModel, settings: BeamSettings) -> bool:
         and max(settings.start_id, settings.end_id) < model.config.vocab_size
         and max(0, settings.min_new_tokens - 1) < settings.max_new_tokens <= (positions or torch.inf)
         and settings.repetition_penalty > 0
+        and abs(settings.length_penalty) <= _MAX_LENGTH_PENALTY
         and settings.early_stopping in (True, False, "never")
     )
 

@@ -82,7 +82,7 @@ def hub_models():
     ]
     vocabulary = {piece: index for index, piece in enumerate(dict.fromkeys(pieces))}
     tokenizer = BertTokenizer(
-        vocabulary, model_max_length=512, model_input_names=["input_ids", "attention_mask"]
+        vocabulary, eos_token="[SEP]", model_max_length=512, model_input_names=["input_ids", "attention_mask"]
     )
 
     def build(model_class, **settings):

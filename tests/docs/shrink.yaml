@@ -14,7 +14,10 @@
     ACCELERATE_USE_CPU=true \g<0> --multi_gpu --num_processes 2 --num_machines 1 --machine_rank 0
     --main_process_ip 127.0.0.1 --main_process_port $FREE_PORT
   'train_ac.py recipes/acabs-paper.yaml': '\g<0> --output_dir $(mktemp -dp .)'
-  '^python scripts/benchmark_training.py': '\g<0> --steps 1 --batch-size 2'
+  '^python scripts/benchmark_training.py[^#\n]*': '\g<0> --steps 1 --batch-size 2 '
+  '^python scripts/benchmark.py': '\g<0> --rows 2 --repeats 1 --paper-vocabulary 100'
+  '^python scripts/benchmark_interfaces.py': '\g<0> --repeats 1'
+  '^python scripts/benchmark_streaming.py.*': '\g<0> --lines 2'
   '^python scripts/retrain.py( --minutes \d+)?': '\g<0> --minutes 15 --rehearse --workers 1'
   '^python scripts/compare_semsum.py': '\g<0> --rehearse --workers 1 --seeds [1]'
 
@@ -22,6 +25,8 @@ recipes/own-*.yaml:
   '\Z': "num_train_epochs: 1\n"
 recipes/finetune.yaml:
   '\Z': "num_train_epochs: 1\n"
+recipes/benchmark-transformer.yaml:
+  '\Z': "max_steps: 1\ngeneration: {num_beams: 2, max_new_tokens: 3}\n"
 recipes/dm-parser.yaml:
   '\Z': "max_steps: 2\n"
 recipes/acabs-demo.yaml:
@@ -55,6 +60,12 @@ recipes/acabs-comparison.yaml:
 semsum/trainers/budget.py:
   '^from time import monotonic': 'from itertools import count; monotonic = count(step=60).__next__'
 
+scripts/benchmark.py:
+  '= 11, 2000': '= 2, 50'
+  '"activation_function": "relu"': '\g<0>, "encoder_layers": 1, "decoder_layers": 1'
+  'for _ in range\(2\)': 'for _ in range(1)'
+scripts/benchmark_interfaces.py:
+  'in \(examples\[:10\], examples\)': 'in [examples]'
 scripts/make_results.py:
   '^SAMPLE_ROWS = \d+': 'SAMPLE_ROWS = 2'
   'in TEST_SETS:': 'in TEST_SETS[:1]:'

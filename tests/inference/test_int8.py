@@ -16,6 +16,7 @@ from semsum.inference.exporting import Exported
 from semsum.inference.int8 import int8_twin, keep_rows_apart
 from semsum.inference.parsing import Int8Parser
 from semsum.tokenization.dm_parser import DMParser
+from semsum.tokenization.graphs import Graph
 
 NEWS = (Path(__file__).parents[2] / "examples" / "news.txt").read_text(encoding="utf-8").splitlines()
 TOKENS = {"pad_token_id": 0, "eos_token_id": 3, "decoder_start_token_id": 2}
@@ -137,6 +138,45 @@ def test_training_in_place_reaches_the_headlines(tokenizer):
     with torch.no_grad():
         summarizer.model.backbone.final_logits_bias[0, 100] = 1e3
     assert {100} == {ids[1] for ids in tokens(summarizer)}
+
+
+def test_a_fused_optimizer_reaches_the_headlines(tokenizer):
+    summarizer = narrow_pipeline(tokenizer, graph_encoder="none")
+    before, weights = tokens(summarizer), list(summarizer.model.get_decoder().layers.parameters())
+    for weight in weights:
+        weight.grad = torch.randn_like(weight)
+    torch.optim.AdamW(weights, lr=0.5, fused=True).step()
+    assert before != tokens(summarizer) == tokens(summarizer, exact=True)
+
+
+@pytest.mark.parametrize("first_use", ["untrained", "under autocast", "another activation"])
+def test_a_kept_graph_does_not_carry_over_its_first_use(tokenizer, monkeypatch, tmp_path, first_use):
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", tmp_path)
+    first, second = (narrow_pipeline(tokenizer, graph_encoder="none") for _ in range(2))
+    for layer in first.model.get_decoder().layers if first_use == "another activation" else ():
+        layer.activation_fn = nn.Tanh()
+    with torch.autocast("cpu", enabled=first_use == "under autocast"):
+        tokens(first)
+    for weight in second.model.parameters():  # at first, all norms and biases are equal
+        weight.data += torch.randn_like(weight) / 2
+    assert tokens(second) == tokens(second, exact=True)
+
+
+def test_a_users_own_parser_is_asked():
+    class Silent(DMParser):
+        def parse_words(self, sentences):
+            return [Graph(list(words), []) for words in sentences]
+
+    summarizer = load_summarizer()
+    summarizer.tokenizer.parser = Silent(semsum.checkpoint("dm-parser"))
+    assert summarizer.preprocess(NEWS[:1])[0].inputs["edges"] == []
+
+
+def test_tokens_that_the_model_lacks_are_named():
+    summarizer = load_summarizer("acabs-gigaword")
+    summarizer.tokenizer.add_tokens(["quillfeather"])
+    with pytest.raises(ValueError, match="resize_token_embeddings"):
+        summarizer("Quillfeather will cut jobs by March, it said on Monday.")
 
 
 def test_a_hook_is_not_bypassed(tokenizer):

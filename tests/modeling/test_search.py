@@ -83,6 +83,10 @@ def test_tokens_are_the_librarys(build, kind, options, use_copy, start):
         {"generation_config": GenerationConfig(suppress_tokens=[5])},
         {"num_return_sequences": 3},
         {"no_such_option": False},
+        {"max_time": 0},
+        {"repetition_penalty": 2},
+        {"length_penalty": -9.0},
+        {"num_beams": None},
     ],
 )
 def test_other_options_go_to_the_library(build, option):
