@@ -15,8 +15,9 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from semsum.trainers.jobs import count_workers, is_finished, recorded_recipe, run_jobs, train_with_log
+from semsum.trainers.jobs import count_workers, is_finished, run_jobs, train_with_log
 from semsum.trainers.recipe import Recipe, build_settings, load_plan, load_recipe, merged
+from semsum.trainers.runs import recorded_recipe
 
 RECIPES = Path(__file__).resolve().parents[1] / "recipes"
 # In each chain, the second stage needs the first, and names its folder under the given key.

@@ -13,6 +13,7 @@ from typing import Any
 import torch
 
 from .recipe import Recipe
+from .runs import changed_keys
 from .tasks import train
 
 Job = Callable[[], None]  # a top-level function or its `partial`, so that it can be sent to a process
@@ -28,15 +29,6 @@ def count_workers(asked: int | None, jobs: int) -> int:
     if asked is not None and asked < 1:
         raise ValueError(f"workers must be 1 or more, not {asked}.")
     return max(min(asked or usual_workers(), jobs), 1)
-
-
-def recorded_recipe(folder: Path) -> Recipe:
-    return json.loads((folder / "recipe.json").read_bytes()) if (folder / "recipe.json").exists() else {}
-
-
-def changed_keys(folder: Path, recipe: Recipe) -> list[str]:
-    earlier = recorded_recipe(folder)
-    return sorted(key for key in {*earlier, *recipe} - {"hub_token"} if earlier.get(key) != recipe.get(key))
 
 
 def is_finished(recipe: Recipe) -> bool:
@@ -56,7 +48,7 @@ def train_with_log(recipe: Recipe) -> None:
     """Progress goes to a file in the run's folder, since several runs may share the terminal."""
     log = Path(recipe["output_dir"], LOG_FILE)
     log.parent.mkdir(parents=True, exist_ok=True)
-    print(f"Training: {log}", file=sys.stderr)
+    sys.stderr.write(f"Training: {log}\n")  # in one piece
     with log.open("a", buffering=1, encoding="utf-8") as file, redirect_stderr(file):
         metrics = train(recipe)
         print(json.dumps(metrics), file=file)

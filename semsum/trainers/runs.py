@@ -30,14 +30,21 @@ def checkpoint_to_resume(arguments: TrainingArguments, recipe: Recipe) -> str | 
         raise ValueError(f"{folder} already holds a trained model. Choose another --output_dir.")
     if not checkpoints:
         return None
-    earlier = json.loads((folder / _RECORD).read_bytes()) if (folder / _RECORD).exists() else {}
-    changed = sorted(key for key in {*earlier, *recipe} - {_SECRET} if earlier.get(key) != recipe.get(key))
-    if changed:
+    if changed := changed_keys(folder, recipe):
         raise ValueError(
             f"{folder} holds an unfinished run with other settings ({', '.join(changed)}). "
             "Choose another --output_dir, or pass --resume_from_checkpoint to go on with these."
         )
     return str(max(checkpoints, key=lambda path: int(path.name.rpartition("-")[2])))
+
+
+def recorded_recipe(folder: Path) -> Recipe:
+    return json.loads((folder / _RECORD).read_bytes()) if (folder / _RECORD).exists() else {}
+
+
+def changed_keys(folder: Path, recipe: Recipe) -> list[str]:
+    earlier = recorded_recipe(folder)
+    return sorted(key for key in {*earlier, *recipe} - {_SECRET} if earlier.get(key) != recipe.get(key))
 
 
 def train_and_save(trainer: Trainer, recipe: Recipe, resume: str | bool | None) -> dict[str, Any]:
