@@ -13,7 +13,7 @@ from .int8 import Range
 from .streaming import full_windows
 
 # The share of the training headlines' tokens that are on the shortlist or in their source.
-COVERAGE = 0.96
+COVERAGE = 0.98
 # Fewer pairs do not show what a model will write.
 MIN_PAIRS = 10_000
 _MEASURED_ROWS, _BATCH_SIZE = 256, 16
