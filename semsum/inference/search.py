@@ -30,7 +30,7 @@ _MAX_WORDS_TO_KEEP = 4
 class Headline:
     """`origin` is "model" (its first choice), "runner-up", "mended", "steered" or "extracted".
 
-    `turned_down` are the faults of the model's first choice. `ids` end with the end token.
+    `turned_down` are the faults of the model's first choice. `ids` end with the end token, if it fits.
     """
 
     text: str
@@ -194,7 +194,7 @@ class Search:
             return source.guards.faults(text) + ["length"] * is_long
 
         text = extract(source.lead, faults)
-        return Headline(text, source.codec.summary_ids(text), "extracted", turned_down)
+        return Headline(text, source.codec.summary_ids(text)[:max_tokens], "extracted", turned_down)
 
 
 def attended_positions(source: Source, ids: list[int], attention: torch.Tensor) -> list[int]:
