@@ -116,6 +116,8 @@ class Search:
         return self._setting("bos_token_id") if start is None else start
 
     def _setting(self, name: str) -> Any:
+        if name == "max_new_tokens" and name in self.options:  # None there turns the checkpoint's off
+            return self.options[name]
         given = self.options.get(name, getattr(self.options.get("generation_config"), name, None))
         return getattr(self.model.generation_config, name, None) if given is None else given
 
