@@ -17,8 +17,8 @@ semsum-gigaword:
     - Reuters-21578, Distribution 1.0, by Reuters, Carnegie Group and David D. Lewis.
   recipes: [semsum-gigaword.yaml]
   training: >-
-    185,000 pairs in 57 minutes. The decoding settings were chosen on validation splits of Gigaword and of
-    AG and BBC news.
+    185,000 pairs in 57 minutes, on the graphs of an earlier parser with the same labels. The decoding settings
+    were chosen on validation splits of Gigaword and of AG and BBC news.
   hardware: &one-core One core of an AMD EPYC (Zen 5), in bfloat16
   limits: &news-limits
     - It is for English news, and saw a small share of the data that its paper used.
@@ -54,12 +54,15 @@ dm-parser:
       72,959 DM graphs converted from the English Resource Grammar's treebanks, which the LinGO Redwoods and
       DeepBank teams annotated. The annotations are under the MIT licence.
   recipes: [dm-parser.yaml]
-  training: 10 epochs in 30 minutes.
+  training: >-
+    5,900 steps of 192 sentences in 64 minutes: 10.7 passes, in each of which the 33,027 Wall Street Journal
+    sentences count twice. The settings were chosen on `dm/validation`.
   hardware: *one-core
   limits:
     - It is for English, and sees neither case nor the values of digits.
   document: Otters eat clams.
-  test_sets: [dm/validation]
+  test_sets: [dm/validation, dm/test]
   results_note: >-
-    The test set is section 20 of the Wall Street Journal, given its words. Tops count as edges. These graphs
-    are not the official SDP 2015 release, so the figure is not comparable with published ones.
+    `dm/validation` is section 20 of the Wall Street Journal, and `dm/test` mixes the training set's sources. The
+    words are given, and tops count as edges. These graphs are not the official SDP 2015 release, so the figures
+    are not comparable with published ones.

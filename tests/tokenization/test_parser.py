@@ -99,8 +99,8 @@ def test_accuracy_on_the_treebank(parser, corpora):
     gold = list(read_graphs(corpora / "dm/validation.sdp.gz"))
     score = labelled_f1(parser.parse_words([graph.words for graph in gold]), gold)
     masked = [[re.sub(r"\d", "#", word.lower()) for word in graph.words] for graph in gold]
-    assert score >= 90
-    assert labelled_f1(parser.parse_words(masked), gold) >= score - 2
+    assert score >= 91.8
+    assert labelled_f1(parser.parse_words(masked), gold) == pytest.approx(score, abs=0.05)
 
     with gzip.open(corpora / "dm/validation.text.tsv.gz", "rt", encoding="utf-8") as lines:
         from_raw_text = parser.parse([line.partition("\t")[2] for line in lines])
