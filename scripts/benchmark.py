@@ -108,7 +108,8 @@ class Bench:
                 score = rouge(build(**options))
                 print(f"  {name}, {options}: {score - exact:+.2f}", flush=True)
                 if score >= exact - ALLOWED_LOSS:
-                    break
+                    return options
+            print(f"  No option of {name} is within {ALLOWED_LOSS}.")
             return options
 
         beams = range(1, config.num_beams + 1)

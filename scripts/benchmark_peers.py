@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import ctranslate2
-from transformers import AutoTokenizer, PreTrainedTokenizerBase, PreTrainedTokenizerFast
+import numpy as np
+from transformers import AutoConfig, AutoTokenizer, PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
 from semsum.inference import SummarizationPipeline
 from semsum.inference.calibration import Calibration
@@ -28,13 +29,22 @@ def without_shortlist(summarizer: SummarizationPipeline) -> SummarizationPipelin
     return SummarizationPipeline(model=model, tokenizer=summarizer.tokenizer, device="cpu")
 
 
+class Converter(ctranslate2.converters.TransformersConverter):
+    def _load(self) -> Any:
+        """The stock converter gives BART's decoder as many heads as its encoder."""
+        spec, config = super()._load(), AutoConfig.from_pretrained(self._model_name_or_path)
+        spec.decoder.num_heads = np.int16(getattr(config, "decoder_attention_heads", spec.decoder.num_heads))
+        return spec
+
+
 class Peer:
     """A stock model, converted for CTranslate2."""
 
     def __init__(self, name: str, folder: Path, prepare: Callable[[str], str]) -> None:
         self.folder, self.prepare = folder, prepare
-        ctranslate2.converters.TransformersConverter(name).convert(str(folder), quantization="int8")
+        Converter(name).convert(str(folder), quantization="int8")
         self.tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(name)
+        self.tokenizer.backend_tokenizer.no_truncation()  # it keeps the limit of its last call
         self._translator = cache(self._new_translator)
 
     @classmethod
