@@ -16,7 +16,6 @@
   'train_ac.py recipes/acabs-paper.yaml': '\g<0> --output_dir $(mktemp -dp .)'
   '^python scripts/benchmark_training.py[^#\n]*': '\g<0> --steps 1 --batch-size 2 '
   '^python scripts/benchmark.py': '\g<0> --rows 2 --repeats 1 --paper-vocabulary 100'
-  '^python scripts/benchmark_interfaces.py': '\g<0> --repeats 1'
   '^python scripts/benchmark_streaming.py.*': '\g<0> --lines 2'
   '^python scripts/retrain.py( --minutes \d+)?': '\g<0> --minutes 15 --rehearse --workers 1'
   '^python scripts/compare_semsum.py': '\g<0> --rehearse --workers 1 --seeds [1]'
