@@ -4,6 +4,7 @@ import argparse
 import os
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from semsum import checkpoint
 from semsum.data import read_examples
@@ -39,12 +40,10 @@ def main() -> None:
                 islice(read_examples(arguments.data / corpus / "validation.jsonl.gz"), arguments.rows)
             )
             documents, references = ([row[key] for row in rows] for key in ("document", "summary"))
+            options: dict[str, Any] = dict(PROTOCOLS[protocol].generation)
+            ways: list[dict[str, Any]] = [{"exact": True}, {}, {"batch_size": 1}]
             exact, quick, regrouped = (
-                [
-                    each["summary_text"]
-                    for each in summarizer(documents, **PROTOCOLS[protocol].generation, **way)
-                ]
-                for way in ({"exact": True}, {}, {"batch_size": 1})
+                [each["summary_text"] for each in summarizer(documents, **options, **way)] for way in ways
             )
             scores = [
                 mean_scores(texts, references, documents, protocol=protocol) for texts in (exact, quick)
