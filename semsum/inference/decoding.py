@@ -10,6 +10,7 @@ import torch
 from transformers import PreTrainedModel
 
 from ..modeling.beams import BeamSettings, BeamStep, beam_search
+from ..modeling.searching import search_in_torch
 from ..modeling.stepping import Stepper
 from .calibration import Calibration
 from .exporting import Exported
@@ -30,10 +31,8 @@ class ExactDecoder:
     def search(
         self, sources: Sequence[Source], settings: BeamSettings, steering: Steering | None
     ) -> Sequences:
-        encoded = self.model.get_encoder()(**padded_batch(sources, self.model.device))
-        stepper = self.stepper_class(self.model, settings.start_id, settings.end_id)
-        state, memory = stepper.begin(encoded.last_hidden_state, encoded.source_ids, encoded.source_mask)
-        return beam_search(stepper, state, memory, settings, steering and steering.in_torch)
+        inputs, steer = padded_batch(sources, self.model.device), steering and steering.in_torch
+        return search_in_torch(self.model, self.stepper_class, inputs, settings, steer)
 
 
 class Int8Graphs:

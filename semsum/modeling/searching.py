@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from transformers import GenerationConfig, PreTrainedModel
 
-from .beams import BeamSettings, beam_search
+from .beams import BeamSettings, Steer, beam_search
 from .stepping import Stepper
 from .stepping_acabs import ACAbsStepper
 from .stepping_semsum import BartStepper, T5Stepper
@@ -103,6 +103,20 @@ def _suits(model: PreTrainedModel, settings: BeamSettings) -> bool:
     )
 
 
+def search_in_torch(
+    model: PreTrainedModel,
+    kind: type[Stepper],
+    inputs: dict[str, Tensor],
+    settings: BeamSettings,
+    steer: Steer | None = None,
+) -> list[list[list[int]]]:
+    """Each sentence's finished sequences of tokens, best first."""
+    source = model.get_encoder()(**inputs)
+    stepper = kind(model, settings.start_id, settings.end_id)
+    state, memory = stepper.begin(source.last_hidden_state, source.source_ids, source.source_mask)
+    return beam_search(stepper, state, memory, settings, steer)
+
+
 @torch.no_grad()
 def search(model: PreTrainedModel, arguments: dict[str, Any]) -> Tensor | None:
     """What the library's `generate(**arguments)` returns, or None if only it can do the job."""
@@ -114,18 +128,15 @@ def search(model: PreTrainedModel, arguments: dict[str, Any]) -> Tensor | None:
         return None
     if "edges" in inputs and kind is ACAbsStepper:
         return None
-    source = model.get_encoder()(**inputs)
-    stepper = kind(model, settings.start_id, settings.end_id)
-    state, memory = stepper.begin(source.last_hidden_state, source.source_ids, source.source_mask)
     count = settings.num_return_sequences
     rows = [
         [settings.start_id, *ids]
-        for found in beam_search(stepper, state, memory, settings)
+        for found in search_in_torch(model, kind, inputs, settings)
         for ids in [*found, *[[settings.end_id]] * count][:count]
     ]
     # The library's beam search takes a padding id of 0 for none.
     padding = settings.pad_id if settings.num_beams == 1 else settings.pad_id or settings.end_id
     longest = max(map(len, rows))
     return torch.tensor(
-        [row + [padding] * (longest - len(row)) for row in rows], device=source.source_ids.device
+        [row + [padding] * (longest - len(row)) for row in rows], device=inputs["input_ids"].device
     )
