@@ -20,6 +20,7 @@ class Int8Parser(DMParser):
 
     def __init__(self, parser: DMParser, threads: int = 1) -> None:
         self.files, self.config, self.threads = parser.files, parser.config, threads
+        self.vocabulary = parser.vocabulary
         self._graph = Exported(int8_twin(parser.load_model()), _parse, self.files["config.json"], [1])
 
     def parse_words(self, sentences: Sequence[Sequence[str]]) -> list[Graph]:

@@ -36,7 +36,7 @@ class DMParser:
         format_version(settings | {"name_or_path": folder})
         check_weights(weights)
         with reading(vocabulary):
-            Tokenizer.from_file(str(vocabulary))
+            self.vocabulary = Tokenizer.from_file(str(vocabulary))
         self.files = {name: Path(folder, name).read_bytes() for name in PARSER_FILES}
         self.config = DMParserConfig.from_dict(settings)
 
