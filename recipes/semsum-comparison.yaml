@@ -1,14 +1,16 @@
 # For scripts/compare_semsum.py. Every arm is the base recipe with the keys of `recipe`, and then its own.
 output_dir: runs/semsum-comparison
-base: semsum-gigaword.yaml
+base: semsum-gigaword-likelihood.yaml
 recipe:
   train_data: {file: '${SEMSUM_DATA}/gigaword/train.jsonl.gz'}
   validation_data: null
-  model_config: {backbone_config: {encoder_layers: 3}}
-  max_steps: 1700  # two epochs
+  vocab_size: 8000
+  model_config: {backbone_config: {encoder_layers: 2, dropout: 0.0}, graph_dropout: 0.0}
+  per_device_train_batch_size: 32
+  max_steps: 1279  # one epoch, so nothing is seen twice and dropout would only cost time
+  save_strategy: 'no'
   warmup_steps: 0.08
   eval_strategy: 'no'
-  save_total_limit: 1
   disable_tqdm: true
 
 seeds: [1, 2, 3]

@@ -8,30 +8,29 @@ Tests SemSUM's claim: the full model against its baselines, its ablations, and i
 import argparse
 import json
 import sys
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from compare_actor_critic import print_table
 from transformers import DataCollatorForSeq2Seq
 
 from semsum.data import atomic_output
 from semsum.evaluation.protocols import get_protocol
 from semsum.evaluation.significance import confidence_interval
-from semsum.evaluation.trainer_metrics import decode
 from semsum.inference import load_summarizer
+from semsum.tokenization.dm_parser import DMParser
+from semsum.tokenization.graphs import Graph
+from semsum.tokenization.words import UNKNOWN_WORD
 from semsum.trainers.jobs import count_workers, is_finished, run_jobs, train_with_log
 from semsum.trainers.models import ModelArguments
+from semsum.trainers.preparation import shuffled
 from semsum.trainers.recipe import Recipe, build_settings, load_plan, load_recipe, merged, split_recipe
 from semsum.trainers.sources import parse_sources
-from semsum.trainers.summarizer import (
-    DataArguments,
-    SummarizerTrainer,
-    SummarizerTrainingArguments,
-)
+from semsum.trainers.summarizer import DataArguments, SummarizerTrainingArguments
 
 RECIPES = Path(__file__).resolve().parents[1] / "recipes"
 SCORES = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L"}
@@ -79,41 +78,63 @@ def summaries_file(recipe: Recipe, table: str) -> Path:
     return Path(recipe["output_dir"], f"summaries-{table}.json")
 
 
+class ShufflingParser(DMParser):
+    def parse(self, *args: Any, **kwargs: Any) -> list[Graph]:
+        return list(map(shuffled, super().parse(*args, **kwargs)))
+
+
 def summarize(recipe: Recipe, source: Any) -> dict[str, Any]:
-    """Through the trainer rather than the pipeline, so that the control's graphs are shuffled here too."""
+    pairs = [pair for each in parse_sources(source, "data", split="validation") for pair in each.pairs()]
+    summarizer = load_summarizer(recipe["output_dir"], **get_protocol(recipe["protocol"]).generation)
+    if recipe.get("shuffle_graphs"):
+        summarizer.tokenizer.parser = ShufflingParser(Path(recipe["output_dir"], "parser"))
+    # The benchmark's references spell an unknown word so, and a headline gets its document's spelling.
+    documents = [pair.document.replace(UNKNOWN_WORD, "UNK") for pair in pairs]
+    return {
+        "summaries": [row["summary_text"] for row in summarizer(documents)],
+        "references": [[text.replace(UNKNOWN_WORD, "UNK") for text in pair.references] for pair in pairs],
+        "nll": negative_log_likelihoods(recipe, source, summarizer.model, summarizer.tokenizer),
+    }
+
+
+@torch.no_grad()
+def negative_log_likelihoods(recipe: Recipe, source: Any, model: Any, tokenizer: Any) -> list[float]:
+    """For each row, its reference's mean over tokens. It shows smaller differences than ROUGE does."""
     _, data, arguments = split_recipe(recipe, ModelArguments, DataArguments, SummarizerTrainingArguments)
-    pipeline = load_summarizer(recipe["output_dir"], device="cpu")
-    model, tokenizer = pipeline.model, pipeline.tokenizer
     sources = parse_sources(source, "data", split="validation")
     rows = data.preparation(tokenizer, arguments.device).prepare(sources, for_training=False)
-    by_length = np.argsort(rows["length"][:], kind="stable")  # less padding
-    trainer = SummarizerTrainer(
-        model, arguments, DataCollatorForSeq2Seq(tokenizer, model), processing_class=tokenizer
-    )
-    with redirect_stdout(sys.stderr):
-        ids = trainer.predict(rows.select(by_length)).predictions
-    return {"summaries": decode(tokenizer, ids[by_length.argsort()]), "references": rows["references"][:]}
+    inputs = rows.select_columns([key for key in ("input_ids", "edges", "labels") if key in rows.features])
+    collate, losses = DataCollatorForSeq2Seq(tokenizer, model), np.zeros(len(rows))
+    for places in np.array_split(np.argsort(rows["length"][:], kind="stable"), len(rows) // 32 + 1):
+        batch = collate([inputs[int(place)] for place in places]).to(model.device)
+        scores = model(**batch, loss_only=True).label_log_probs
+        losses[places] = (-scores.sum(1) / (batch["labels"] >= 0).sum(1)).cpu().numpy()
+    return losses.tolist()
 
 
-def score_rows(recipe: Recipe, table: str) -> np.ndarray:  # (rows, scores)
+def score_rows(recipe: Recipe, table: str) -> np.ndarray:
+    """(rows, scores): those of `SCORES`, and then the NLL."""
     saved = json.loads(summaries_file(recipe, table).read_bytes())
     scores = get_protocol(recipe["protocol"]).rouge(saved["summaries"], saved["references"])
-    return np.column_stack([scores[name] for name in SCORES])
+    return np.column_stack([*(scores[name] for name in SCORES), saved["nll"]])
 
 
 def table_lines(scores: dict[str, np.ndarray], paper: dict[str, list[float | None]]) -> list[list[str]]:
     """`scores` holds each arm's (seeds, rows, scores). A row's score is its mean over the seeds."""
     first = next(iter(scores))
-    lines = [["Arm", *SCORES.values(), "ROUGE-1 by seed", f"ROUGE-1 less {first}'s", "The paper's"]]
+    titles = [*SCORES.values(), "ROUGE-1 by seed", f"ROUGE-1 less {first}'s", "The paper's"]
+    lines = [["Arm", *titles, "NLL by seed", f"NLL less {first}'s"]]
     for arm, by_seed in scores.items():
-        difference = by_seed.mean(0)[:, 0] - scores[first].mean(0)[:, 0]
+        difference = by_seed.mean(0) - scores[first].mean(0)
         lines.append(
             [
                 arm,
-                *(with_interval(column, ".2f") for column in by_seed.mean(0).T),
+                *(with_interval(column, ".2f") for column in by_seed.mean(0).T[:-1]),
                 " / ".join(f"{mean:.2f}" for mean in by_seed[:, :, 0].mean(1)),
-                "" if arm == first else with_interval(difference, "+.2f"),
+                "" if arm == first else with_interval(difference[:, 0], "+.2f"),
                 " / ".join("-" if figure is None else f"{figure:.2f}" for figure in paper.get(arm, [])),
+                " / ".join(f"{mean:.3f}" for mean in by_seed[:, :, -1].mean(1)),
+                "" if arm == first else with_interval(difference[:, -1], "+.3f"),
             ]
         )
     return lines

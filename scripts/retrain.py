@@ -11,6 +11,7 @@ import json
 import sys
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -20,10 +21,10 @@ from semsum.trainers.recipe import Recipe, build_settings, load_plan, load_recip
 from semsum.trainers.runs import recorded_recipe
 
 RECIPES = Path(__file__).resolve().parents[1] / "recipes"
-# In each chain, the second stage needs the first, and names its folder under the given key.
-CHAINS = [
-    ("dm-parser", "semsum-gigaword", "parser"),
-    ("acabs-gigaword-likelihood", "acabs-gigaword", "model_name_or_path"),
+# A chain's stages run in turn. Each names the folder of the one before under the given key.
+CHAINS: list[dict[str, str | None]] = [
+    {"dm-parser": None, "semsum-gigaword-likelihood": "parser", "semsum-gigaword": "model_name_or_path"},
+    {"acabs-gigaword-likelihood": None, "acabs-gigaword": "model_name_or_path"},
 ]
 SHIPPED = ("dm-parser", "semsum-gigaword", "acabs-gigaword")
 Stage = tuple[Recipe, float]  # a recipe, and its share of the time
@@ -37,12 +38,16 @@ class Plan:
     workers: int | None = None
 
     def __post_init__(self) -> None:
-        names = [name.replace("-", "_") for chain in CHAINS for name in chain[:2]]
+        names = [name.replace("-", "_") for chain in CHAINS for name in chain]
         if set(self.stages) != set(names):
             raise ValueError(f"the stages are {', '.join(names)}, not {', '.join(self.stages)}.")
         for value in [self.minutes, *(settings.get("share") for settings in self.stages.values())]:
             if not isinstance(value, int | float) or not value > 0:
                 raise ValueError(f'minutes and each share must be more than 0, not "{value}".')
+
+    def chain(self, keys: dict[str, Any]) -> list[Stage]:
+        later = [self.stage(name, **{keys[name]: self.folder(before)}) for before, name in pairwise(keys)]
+        return [self.stage(next(iter(keys))), *later]
 
     def stage(self, name: str, **inputs: str) -> Stage:
         own = {"output_dir": self.folder(name), "disable_tqdm": True, **inputs}
@@ -81,9 +86,7 @@ def main(argv: list[str] | None = None) -> None:
     started = monotonic()
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     plan = build_settings(load_plan(RECIPES / "retrain.yaml", parser.parse_known_args(argv)[1]), Plan)
-    chains = [
-        [plan.stage(first), plan.stage(second, **{key: plan.folder(first)})] for first, second, key in CHAINS
-    ]
+    chains = list(map(plan.chain, CHAINS))
     workers = count_workers(plan.workers, len(chains))
     lanes = chains if workers > 1 else [[stage for chain in chains for stage in chain]]
     run_jobs([partial(run_stages, lane, plan.minutes, started) for lane in lanes], workers)

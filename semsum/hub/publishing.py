@@ -1,5 +1,6 @@
 """`semsum publish`: checks that a model loads and runs, and makes a clean copy of it to upload."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,6 +58,12 @@ def checked_copy(folder: Path) -> Iterator[Path]:
         else:
             _save_summarizer(folder, copy)
             as_they_are = [WEIGHTS]  # half precision stays half
+            lora = settings_in(folder, CONFIG).get("lora")
+            if lora and lora["revision"]:
+                config = settings_in(copy, CONFIG) | {"lora": lora}
+                (copy / CONFIG).write_text(json.dumps(config, indent=2), encoding="utf-8")
+            elif lora:  # nobody else has the backbone's folder, so the model goes whole
+                as_they_are = []
         for name in [*as_they_are, TRAINING_FILE, *[CARD] * has_own_card(folder)]:
             if (folder / name).exists():
                 shutil.copyfile(folder / name, copy / name)

@@ -51,7 +51,8 @@ class Calibration(NamedTuple):
 def calibrate(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, rows: Any) -> None:
     """Stores a calibration for these very weights. `rows` are a tokenized training set."""
     model.config.calibration = None
-    if len(rows) >= MIN_PAIRS:
+    # Loading merges a LoRA checkpoint's weights, whose last bits then depend on the processor.
+    if len(rows) >= MIN_PAIRS and not getattr(model.config, "lora", None):
         Calibration(often_written(rows), measure_ranges(model, tokenizer, rows)).store(model)
 
 

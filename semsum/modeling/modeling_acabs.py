@@ -23,11 +23,6 @@ class ACAbsEncoding(SourceEncoding):
     final_states: Tensor | None = None  # (batch, 2 * hidden): what the critic sees, eq. 12
 
 
-@dataclass
-class ACAbsOutput(SummarizerOutput):
-    label_log_probs: Tensor | None = None  # (batch, target), with `loss_only`; 0 at padding
-
-
 class DecoderState:
     """The cache of generate(): both layers' last states, each (1, batch, hidden)."""
 
@@ -173,7 +168,7 @@ class ACAbsForConditionalGeneration(SummarizerModel):
         loss_only: bool = False,
         decoder_attention_mask: Tensor | None = None,
         **kwargs: Any,
-    ) -> ACAbsOutput:
+    ) -> SummarizerOutput:
         """loss_only: Return only `loss` and `label_log_probs`, which is much cheaper."""
         output_attentions = self.config.output_attentions if output_attentions is None else output_attentions
         if output_hidden_states is None:
@@ -192,7 +187,7 @@ class ACAbsForConditionalGeneration(SummarizerModel):
             return self._loss(second, source, labels, num_items_in_batch)
         scores = self._with_copying(self._logits(second), second, source)
         fields: dict[str, Any] = summary_outputs(scores, labels, num_items_in_batch, False, output_attentions)
-        return ACAbsOutput(
+        return SummarizerOutput(
             **fields | {CACHE_NAME: state if use_cache else None},
             decoder_hidden_states=(embedded, first, second) if output_hidden_states else None,
             cross_attentions=(attention[:, None],) if output_attentions else None,
@@ -213,7 +208,7 @@ class ACAbsForConditionalGeneration(SummarizerModel):
 
     def _loss(
         self, states: Tensor, source: ACAbsEncoding, labels: Tensor, count: Tensor | int | None
-    ) -> ACAbsOutput:
+    ) -> SummarizerOutput:
         """Scoring the vocabulary is half of a step, so padding is left out: each real label becomes a row."""
         real = (labels != IGNORED_LABEL).nonzero(as_tuple=True)
         targets = labels[real][:, None]  # (tokens, 1)
@@ -228,7 +223,7 @@ class ACAbsForConditionalGeneration(SummarizerModel):
         else:
             log_probs = -functional.cross_entropy(scores[:, 0].float(), targets[:, 0], reduction="none")
         count = torch.as_tensor(len(targets) if count is None else count, device=labels.device)
-        return ACAbsOutput(
+        return SummarizerOutput(
             loss=-log_probs.sum() / count.clamp_min(1),  # eq. 10
             label_log_probs=log_probs.new_zeros(labels.shape).index_put(real, log_probs),
         )

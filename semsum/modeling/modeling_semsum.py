@@ -14,6 +14,8 @@ from .copying import CopyHead
 from .graph_encoder import GraphEncoder
 from .summarizer import SourceEncoding, SummarizerModel, SummarizerOutput, summary_outputs
 
+_TRUSTING_GATE = 3.0  # a pretrained backbone starts with 95% of the say, against the new copy head
+
 
 def _has_attention_weights(model: PreTrainedModel) -> bool:
     """Fused kernels keep none, and would warn a caller who wants only the graph's and the copy head's."""
@@ -126,6 +128,8 @@ class SemSumForConditionalGeneration(SummarizerModel):
         model = cls(SemSumConfig(backbone_config=backbone.config, **settings))
         model.backbone = backbone.train()
         model.post_init()  # records which of the loaded backbone's weights are tied
+        if model.copy_head is not None:
+            nn.init.constant_(model.copy_head.gate.bias, _TRUSTING_GATE)
         return model
 
     def _init_weights(self, module: nn.Module) -> None:

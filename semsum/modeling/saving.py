@@ -1,5 +1,6 @@
 """Saving a model with its code, and refusing to load a damaged one."""
 
+import copy
 import os
 from json import JSONDecodeError
 from pathlib import Path
@@ -7,7 +8,8 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from transformers import PreTrainedModel
+from safetensors.torch import load_file
+from transformers import GenerationConfig, PreTrainedConfig, PreTrainedModel
 from transformers.utils import (
     CONFIG_NAME,
     GENERATION_CONFIG_NAME,
@@ -16,7 +18,8 @@ from transformers.utils import (
     cached_file,
 )
 
-from .checkpoint_format import check_weights, read_settings
+from .checkpoint_format import check_weights, read_settings, reading
+from .lora import merged_weights, without_tying_advice
 
 _LOCATION_OPTIONS = ("cache_dir", "local_files_only", "proxies", "revision", "subfolder", "token")
 _NAMES_SHOWN = 3
@@ -51,13 +54,18 @@ class CheckpointModel(PreTrainedModel):
         if name is None:
             return super().from_pretrained(None, *args, **kwargs)
         options = {key: kwargs[key] for key in _LOCATION_OPTIONS if key in kwargs}
+        whole = _with_backbone(cls, name, kwargs, options) if _is_lora(name, kwargs, options) else None
+        reporting = {"output_loading_info": True, "ignore_mismatched_sizes": True}
         try:
-            model, report = super().from_pretrained(
-                name, *args, **kwargs | {"output_loading_info": True, "ignore_mismatched_sizes": True}
-            )
+            with without_tying_advice():
+                model, report = super().from_pretrained(
+                    None if whole else name, *args, **(whole or kwargs) | reporting
+                )
         except (SafetensorError, JSONDecodeError, UnicodeDecodeError):  # these name no file
             _check_weight_files(name, options)
             raise
+        if whole:
+            model.name_or_path = model.config.name_or_path = os.fspath(name)
         if not kwargs.get("ignore_mismatched_sizes"):
             # A caller who asks for the report is told of missing tensors there.
             absent = [] if kwargs.get("output_loading_info") else report["missing_keys"]
@@ -69,6 +77,35 @@ class CheckpointModel(PreTrainedModel):
         if path := _find(name, "tokenizer_config.json", options):
             read_settings(path)  # AutoTokenizer reads it before any code of ours, and names no file
         return (model, report) if kwargs.get("output_loading_info") else model
+
+
+def _is_lora(name: str | os.PathLike[str], kwargs: dict[str, Any], options: dict[str, Any]) -> bool:
+    if isinstance(kwargs.get("config"), PreTrainedConfig):
+        return bool(getattr(kwargs["config"], "lora", None))
+    path = _find(kwargs.get("config") or name, CONFIG_NAME, options)
+    return bool(path and read_settings(path).get("lora"))
+
+
+def _with_backbone(
+    cls: type[PreTrainedModel], name: str | os.PathLike[str], kwargs: dict[str, Any], options: dict[str, Any]
+) -> dict[str, Any]:
+    """The arguments that make the library load a LoRA checkpoint as an ordinary, whole model."""
+    kwargs = dict(kwargs)
+    config = copy.deepcopy(kwargs.pop("config", None))
+    if not isinstance(config, PreTrainedConfig):
+        config, unused = cls.config_class.from_pretrained(config or name, return_unused_kwargs=True, **kwargs)
+        kwargs = {key: value for key, value in kwargs.items() if key in unused or key == "dtype"}
+
+    def required(file_name: str) -> Path:
+        return _find(name, file_name, options) or Path(name, file_name)
+
+    if kwargs.get("generation_config") is None:
+        kwargs["generation_config"] = GenerationConfig(**read_settings(required(GENERATION_CONFIG_NAME)))
+    with reading(path := required(SAFE_WEIGHTS_NAME)):
+        trained = load_file(path)
+    weights = merged_weights(trained, config.lora, options)
+    del config.lora  # from now on it is saved whole
+    return kwargs | {"config": config, "state_dict": weights}
 
 
 def _find(name: str | os.PathLike[str], file_name: str, options: dict[str, Any]) -> Path | None:

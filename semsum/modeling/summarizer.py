@@ -25,11 +25,12 @@ class SourceEncoding(BaseModelOutput):
 
 @dataclass
 class SummarizerOutput(Seq2SeqLMOutput):
-    """With copying, `logits` are log-probabilities. The fields below need `output_attentions`."""
+    """With copying, `logits` are log-probabilities. Attentions and gates need `output_attentions`."""
 
     copy_attentions: Tensor | None = None  # (batch, target, source)
     generation_gates: Tensor | None = None  # (batch, target): 1 generates, 0 copies
     graph_attentions: tuple[Tensor, ...] | None = None  # by layer, (batch, heads, edges, 2): at head, at tail
+    label_log_probs: Tensor | None = None  # (batch, target), with `loss_only`; 0 at padding
 
 
 class SummarizerModel(CheckpointModel, GenerationMixin):
@@ -54,19 +55,20 @@ def summary_outputs(
     output_attentions: bool,
 ) -> dict[str, Tensor | None]:
     """The fields of `SummarizerOutput` that follow from a mixture, or from plain logits."""
-    loss = None
+    fields: dict[str, Tensor | None] = {"loss": None}
     if labels is not None:
         if isinstance(scores, CopyMixture):
-            total = -scores.label_log_probs(labels).sum()
+            log_probs = scores.label_log_probs(labels)
         else:
-            total = functional.cross_entropy(scores.flatten(0, 1).float(), labels.flatten(), reduction="sum")
+            logits = scores.flatten(0, 1).float()
+            log_probs = -functional.cross_entropy(logits, labels.flatten(), reduction="none").view_as(labels)
         # The Trainer counts labels over all accumulated batches and processes.
         count = (labels != IGNORED_LABEL).sum() if num_items_in_batch is None else num_items_in_batch
-        loss = total / torch.as_tensor(count, device=total.device).clamp_min(1)
+        fields["loss"] = -log_probs.sum() / torch.as_tensor(count, device=labels.device).clamp_min(1)
+        fields["label_log_probs"] = log_probs if loss_only else None
     if not isinstance(scores, CopyMixture):
-        return {"loss": loss, "logits": scores}
-    return {
-        "loss": loss,
+        return fields | {"logits": scores}
+    return fields | {
         "logits": None if loss_only else scores.log_probs(),
         "copy_attentions": scores.attention if output_attentions else None,
         "generation_gates": scores.gates if output_attentions else None,

@@ -27,6 +27,7 @@ class ActorCriticTrainingArguments(SummarizerTrainingArguments):
         baseline: What is subtracted from a sample's reward: nothing ("none", the paper's), the greedy
             summary's ("self_critical"), or the mean of the document's other samples ("leave_one_out").
         num_samples: For each document. By default 1, or 4 with "leave_one_out".
+        temperature: Of the policy. Below 1, samples are nearer to what beam search will write.
         alternating_learning_rate: Takes the place of `learning_rate` in the second phase.
         policy_learning_rate: For the policy gradient. By default, the likelihood's.
         critic_learning_rate: Constant. By default 1e-3, or the likelihood's with Adadelta.
@@ -42,6 +43,7 @@ class ActorCriticTrainingArguments(SummarizerTrainingArguments):
     baseline: str = "self_critical"
     num_samples: int | None = None
     max_sample_tokens: int = 48
+    temperature: float = 1.0
     alternating_learning_rate: float | None = None
     policy_learning_rate: float | None = None
     critic_learning_rate: float | None = None
@@ -81,6 +83,8 @@ class ActorCriticTrainingArguments(SummarizerTrainingArguments):
         for name in ("likelihood_epochs", "actor_critic_epochs", "critic_warmup_steps"):
             if getattr(self, name) < 0:
                 raise ValueError(f"{name} cannot be negative.")
+        if not 0 < self.temperature < math.inf:
+            raise ValueError(f"temperature must be more than 0, not {self.temperature}.")
 
     def _settle_rewards(self) -> None:
         if isinstance(self.rewards, str):

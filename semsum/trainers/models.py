@@ -21,6 +21,7 @@ from ..modeling.modeling_acabs import ACAbsForConditionalGeneration
 from ..modeling.modeling_semsum import SemSumForConditionalGeneration
 from ..tokenization.dm_parser import DMParser
 from ..tokenization.tokenization_semsum import SemSumTokenizer
+from .lora import LoraSettings, add_lora
 from .settings import checked_settings, declared_types, types_of_defaults
 from .sources import Source
 from .vocabulary import (
@@ -45,6 +46,7 @@ class ModelArguments:
     model_name_or_path: str | None = None  # a trained seq2seq model to go on from; or else a new one:
     model_type: str = "semsum"  # or "acabs"
     backbone: str | None = None  # SemSUM around a pretrained BART or T5
+    lora: dict[str, Any] | None = None  # `LoraSettings`: the backbone is frozen, and is not saved
     encoder_from: str | None = None  # SemSUM on a pretrained BERT's encoder and vocabulary
     embeddings_from: str | None = None  # AC-ABS on a pretrained BERT's embeddings and vocabulary
     vocabulary: str = "words"  # or "characters": what a model with nothing pretrained reads
@@ -73,6 +75,10 @@ class ModelArguments:
         for key in ("model_config", "vocab_size", "vocabulary", "copy_only"):
             if self.model_name_or_path and getattr(self, key) != getattr(ModelArguments, key, {}):
                 raise ValueError(f"{key} describes a new model, so it cannot go with model_name_or_path.")
+        if self.lora is not None:
+            if not self.backbone:
+                raise ValueError("lora adapts a pretrained backbone. Name one with the key backbone.")
+            self.lora = checked_settings(self.lora, declared_types(LoraSettings), "lora")
         try:
             re.compile(self.copy_only or "")
         except re.error as error:
@@ -153,7 +159,10 @@ def _new_semsum(
         "copy_only_token_ids": _matching_tokens(tokenizer, arguments.copy_only),
     }
     if arguments.backbone:
-        return SemSumForConditionalGeneration.from_backbone(arguments.backbone, **settings), tokenizer
+        model = SemSumForConditionalGeneration.from_backbone(arguments.backbone, **settings)
+        if arguments.lora is not None:
+            add_lora(model, arguments.backbone, LoraSettings(**arguments.lora))
+        return model, tokenizer
 
     settings["backbone_config"] |= _token_settings(tokenizer)
     model = SemSumForConditionalGeneration(SemSumConfig(**settings))

@@ -63,7 +63,7 @@ class Objectives:
             advantages = rewards - leave_one_out(rewards)
         else:
             advantages = rewards
-        scores = log_probs(self.wrapped_actor, self.actor, repeated, samples)  # (documents * count, length)
+        scores = log_probs(self.wrapped_actor, self.actor, repeated, samples, self.args.temperature)
         self.log.add("advantage_size", advantages.abs().tolist())
         self.log.add("entropy", (-scores[samples != IGNORED_LABEL]).tolist())
         return -(advantages.flatten() * scores.sum(1)).sum() / count
@@ -105,4 +105,5 @@ class Objectives:
 
     def _write(self, source: Encoded, draws: Tensor | None) -> Tensor:
         with self.accelerator.autocast():
-            return write_summaries(self.actor, source, self.args.max_sample_tokens, draws)
+            steps = self.args.max_sample_tokens
+            return write_summaries(self.actor, source, steps, draws, self.args.temperature)

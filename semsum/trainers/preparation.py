@@ -161,7 +161,8 @@ class Preparation:
 def shuffled(graph: Graph) -> Graph:
     """The same shape and labels on other words. The words alone decide which."""
     places = Random(" ".join(graph.words)).sample(range(len(graph.words)), len(graph.words))
-    return Graph(graph.words, [Edge(places[head], label, places[tail]) for head, label, tail in graph.edges])
+    edges = [Edge(places[head], label, places[tail]) for head, label, tail in graph.edges]
+    return Graph(graph.words, edges, spans=graph.spans)
 
 
 def _opening(text: str, max_tokens: int) -> str:

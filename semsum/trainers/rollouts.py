@@ -13,7 +13,8 @@ from transformers import PreTrainedModel
 from transformers.utils import ModelOutput
 
 from ..modeling.copying import IGNORED_LABEL
-from ..modeling.modeling_acabs import CACHE_NAME, ACAbsForConditionalGeneration
+from ..modeling.modeling_acabs import CACHE_NAME
+from ..modeling.summarizer import SummarizerModel
 
 
 @dataclass
@@ -78,7 +79,9 @@ def random_draws(batch: Mapping[str, Tensor], seed: Sequence[int], samples: int,
 
 
 @torch.no_grad()
-def write_summaries(actor: PreTrainedModel, source: Encoded, steps: int, draws: Tensor | None) -> Tensor:
+def write_summaries(
+    actor: PreTrainedModel, source: Encoded, steps: int, draws: Tensor | None, temperature: float = 1.0
+) -> Tensor:
     """
     (rows, length) tokens, padded as labels are. Without `draws`, the greedy ones.
 
@@ -91,7 +94,7 @@ def write_summaries(actor: PreTrainedModel, source: Encoded, steps: int, draws: 
     rows, cache = torch.arange(count, device=device), None
     for step in range(steps):
         output = actor(**source.as_inputs(), decoder_input_ids=tokens, use_cache=True, **{CACHE_NAME: cache})
-        logits, cache = output.logits[:, -1], output[CACHE_NAME]
+        logits, cache = output.logits[:, -1] / temperature, output[CACHE_NAME]
         tokens = logits.argmax(-1, keepdim=True) if draws is None else _sample(logits, draws[rows, step])
         summaries[rows, step] = tokens[:, 0]
         [unfinished] = torch.isin(tokens[:, 0], ends, invert=True).nonzero(as_tuple=True)
@@ -103,14 +106,16 @@ def write_summaries(actor: PreTrainedModel, source: Encoded, steps: int, draws: 
     return summaries[:, : step + 1]
 
 
-def log_probs(wrapped: nn.Module, actor: PreTrainedModel, source: Encoded, summaries: Tensor) -> Tensor:
+def log_probs(
+    wrapped: nn.Module, actor: PreTrainedModel, source: Encoded, summaries: Tensor, temperature: float = 1.0
+) -> Tensor:
     """(rows, length), 0 at padding. It calls the `wrapped` actor, or processes would not share gradients."""
     ids = summaries.clamp_min(0)
     fed = functional.pad(ids[:, :-1], (1, 0), value=_token_setting(actor, "decoder_start_token_id"))
     inputs = {**source.as_inputs(), "decoder_input_ids": fed, "use_cache": False}
-    if isinstance(actor, ACAbsForConditionalGeneration):
+    if isinstance(actor, SummarizerModel) and temperature == 1:
         return wrapped(**inputs, labels=summaries, loss_only=True).label_log_probs
-    logits = wrapped(**inputs).logits.flatten(0, 1).float()
+    logits = wrapped(**inputs).logits.flatten(0, 1).float() / temperature
     return -functional.cross_entropy(logits, summaries.flatten(), reduction="none").view_as(summaries)
 
 

@@ -1,5 +1,6 @@
 """Where a recipe's training pairs come from."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from ..tokenization.words import UNKNOWN_SPELLINGS, UNKNOWN_WORD, locate_words
 from .settings import checked_settings, declared_types
 
 _MISSING = object()
+# Not the "A" of "Group A", nor the stop of "U.S."
+_NOT_IN_HEADLINES = re.compile(r"(?<!\S)(?:a|an|the) |^(?:A|An|The) |(?<!\.\w) ?\.$")
 Entry = TypeVar("Entry")
 
 
@@ -39,17 +42,21 @@ class Source:
     document_column: str | None = None
     summary_column: str | None = None
     graphs: str | None = None  # SDP 2015 or CoNLL-U, one graph a row
-    max_rows: int | None = None
+    skip_rows: int = 0
+    max_rows: int | None = None  # after those that are skipped
     repeat: int = 1
     fill_masks: float = 0.0  # the share of pairs whose # masks become random digits
     drop_unsupported_numbers: bool = False
+    headlinese: bool = False  # summaries that are sentences lose their articles and their final stop
 
     def __post_init__(self) -> None:
         kinds = [self.file, self.source_file or self.target_file, self.dataset]
         if sum(map(bool, kinds)) != 1 or bool(self.source_file) != bool(self.target_file):
             raise ValueError("a data source has either file, or source_file and target_file, or dataset.")
-        if self.repeat < 1 or (self.max_rows or 0) < 0 or not 0 <= self.fill_masks <= 1:
-            raise ValueError(f"{self.name}: repeat is 1 or more, max_rows 0 or more, and fill_masks 0 to 1.")
+        if self.repeat < 1 or min(self.skip_rows, self.max_rows or 0) < 0 or not 0 <= self.fill_masks <= 1:
+            raise ValueError(
+                f"{self.name}: repeat is 1 or more, skip_rows and max_rows 0 or more, and fill_masks 0 to 1."
+            )
 
     @property
     def name(self) -> str:
@@ -68,13 +75,14 @@ class Source:
     def pairs(self, counts: Counter[str] | None = None) -> Iterator[Pair]:
         """The usable rows, with one spelling for unknown words. `counts` tallies what was done."""
         counts = Counter() if counts is None else counts
-        for row, ((document, summary), graph) in enumerate(
-            islice(self._rows_with_graphs(), self.max_rows), 1
-        ):
+        rows = islice(enumerate(self._rows_with_graphs(), 1), self.skip_rows, None)
+        for row, ((document, summary), graph) in islice(rows, self.max_rows):
             counts["rows"] += 1
             texts = [document, *([summary] if isinstance(summary, str) else summary)]
             counts["with unknown words"] += any(map(UNKNOWN_SPELLINGS.search, texts))
             document, *references = map(_mark_unknown_words, texts)
+            if self.headlinese:
+                references = [_NOT_IN_HEADLINES.sub("", reference) for reference in references]
             references = [reference for reference in references if reference]
             if not document or not references:
                 counts["skipped for an empty side"] += 1

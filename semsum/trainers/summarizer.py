@@ -3,6 +3,7 @@
 from copy import deepcopy
 from dataclasses import dataclass
 from inspect import signature
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -68,8 +69,9 @@ class SummarizerTrainer(BudgetedTrainer, Seq2SeqTrainer):
         return optimizer
 
     def _issue_warnings_after_load(self, load_result: Any) -> None:
-        """A checkpoint holds a tied weight once, so its other names are not missing."""
-        missing = [key for key in load_result.missing_keys if key not in self.model.all_tied_weights_keys]
+        """A checkpoint holds a tied weight once, and a frozen backbone not at all."""
+        unsaved = {*self.model.all_tied_weights_keys, *(self.model._keys_to_ignore_on_save or ())}
+        missing = [key for key in load_result.missing_keys if key not in unsaved]
         super()._issue_warnings_after_load(load_result._replace(missing_keys=missing))
 
     def _get_eval_sampler(self, eval_dataset: Any) -> None:
@@ -132,6 +134,12 @@ def trainer_inputs(
     )
     # A mistake should not wait for the parser.
     choose_metrics(None, data.protocol, True)
+    adapts_folder = model_arguments.lora is not None and Path(str(model_arguments.backbone)).exists()
+    if arguments.push_to_hub and adapts_folder:
+        raise ValueError(
+            "with lora, a pushed model would need its backbone's folder, which only you have. "
+            "Train without push_to_hub, and run `semsum publish`, which uploads the whole model."
+        )
     for source in [*train_sources, *validation_sources]:
         source.check()
 
@@ -151,12 +159,14 @@ def trainer_inputs(
     if validation_set is not None and arguments.predict_with_generate:
         references, documents = validation_set["references"][:], validation_set["document"][:]
         compute_metrics = make_compute_metrics(tokenizer, references, documents, protocol=data.protocol)
+    # On a CPU, each new shape of a bfloat16 product is compiled, so fewer shapes repay some padding.
+    multiple = 4 if arguments.use_cpu and arguments.bf16 else None
     return {
         "model": model,
         "args": arguments,
         "train_dataset": train_set,
         "eval_dataset": validation_set,
         "processing_class": tokenizer,
-        "data_collator": DataCollatorForSeq2Seq(tokenizer, model),
+        "data_collator": DataCollatorForSeq2Seq(tokenizer, model, pad_to_multiple_of=multiple),
         "compute_metrics": compute_metrics,
     }

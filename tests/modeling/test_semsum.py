@@ -52,7 +52,10 @@ def test_the_loss_is_the_labels_mean_negative_log_likelihood(build_model, batch,
     output = model(**batch, labels=labels)
     expected = torch.nn.functional.cross_entropy(output.logits.mT, labels)
     torch.testing.assert_close(output.loss, expected)
-    torch.testing.assert_close(model(**batch, labels=labels, loss_only=True).loss, expected)
+    cheap = model(**batch, labels=labels, loss_only=True)
+    torch.testing.assert_close(cheap.loss, expected)
+    by_token = torch.nn.functional.cross_entropy(output.logits.mT, labels, reduction="none")
+    torch.testing.assert_close(cheap.label_log_probs, -by_token)
 
 
 def test_a_copy_only_token_needs_the_source(build_model, batch):

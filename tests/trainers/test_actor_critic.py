@@ -179,14 +179,15 @@ def test_the_actor_learns_what_a_trained_critic_rewards(make_trainer):
 
 
 @pytest.mark.parametrize("kind", ACTORS)
-def test_rollouts_sample_the_true_policy_whatever_the_generation_config(make_trainer, kind):
+@pytest.mark.parametrize("temperature", [1, 0.5])
+def test_rollouts_sample_the_true_policy_whatever_the_generation_config(make_trainer, kind, temperature):
     trainer = make_trainer(kind)
     actor, batch, count = trainer.model.eval(), first_batch(trainer, 1), 4000
     actor.generation_config.update(num_beams=4, no_repeat_ngram_size=1, min_length=5, suppress_tokens=[4, 5])
     with torch.no_grad():
         source = encode(actor, batch).repeat(count)
-        samples = write_summaries(actor, source, 3, random_draws(batch, [0], count, 3))
-        scores = log_probs(actor, actor, source, samples)
+        samples = write_summaries(actor, source, 3, random_draws(batch, [0], count, 3), temperature)
+        scores = log_probs(actor, actor, source, samples, temperature)
     for length in (1, 2, 3):
         starts = list(map(tuple, samples[:, :length].tolist()))
         expected = dict(zip(starts, scores[:, :length].sum(1).exp().tolist(), strict=True))
@@ -351,6 +352,7 @@ def test_a_saved_run_hands_on_its_critic(make_trainer, tmp_path):
     [
         ({"baseline": "mean"}, 'baseline is one of .* not "mean"'),
         ({"baseline": "leave_one_out", "num_samples": 1}, "num_samples must be a whole number of 2"),
+        ({"temperature": 0}, "temperature must be more than 0"),
         ({"critic_every": 0}, "critic_every must be"),
         ({"rewards": {"rogue": 1}}, 'Did you mean "rouge"'),
         ({"rewards": {"rouge": "high"}}, "rewards takes weights"),

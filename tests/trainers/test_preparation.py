@@ -45,6 +45,25 @@ def test_rows_equal_the_tokenizers_own_output(prepare, tokenizer, pairs, pairs_c
     assert all(row[name] == expected[name] for name in ("input_ids", "edges", "labels"))
 
 
+def test_a_source_takes_the_rows_after_those_that_it_skips(pairs, pairs_csv):
+    taken = Source(file=pairs_csv, skip_rows=3, max_rows=2).pairs()
+    assert [(pair.row, pair.document) for pair in taken] == [(4, pairs[3][0]), (5, pairs[4][0])]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "headline"),
+    [
+        ("A mill has opened in the north.", "mill has opened in north"),
+        ("an otter ate a clam .", "otter ate clam"),
+        ("Spain wins Group A in The Hague.", "Spain wins Group A in The Hague"),
+        ("Anna will bathe in the U.S.", "Anna will bathe in U.S."),
+    ],
+)
+def test_headlinese_drops_articles_and_the_final_stop(sentence, headline, tmp_path):
+    [pair] = Source(file=write_rows(tmp_path / "a.jsonl", [(sentence, sentence)]), headlinese=True).pairs()
+    assert (pair.document, pair.references) == (sentence, [headline])
+
+
 def test_each_kind_of_source_gives_the_same_pairs(pairs, pairs_csv, tmp_path):
     for name, side in zip(("source.txt", "target.txt"), zip(*pairs, strict=True), strict=True):
         (tmp_path / name).write_text("\n".join(side))

@@ -66,9 +66,10 @@ def test_retraining_gives_the_default_the_new_parser(script, tiny_bert, tmp_path
     ticks = iter(range(10**6))  # a clock that a busy machine cannot outrun
     monkeypatch.setattr("semsum.trainers.budget.monotonic", lambda: next(ticks))
     monkeypatch.setattr(retrain, "monotonic", lambda: next(ticks))
-    words = ["--rehearse", "--minutes", "0.8", "--workers", "1", "--output_dir", str(runs)]
-    words += ["--stages.semsum_gigaword.encoder_from", tiny_bert]
-    words += ["--stages.semsum_gigaword.model_config.backbone_config.decoder_attention_heads", "2"]
+    words = ["--rehearse", "--minutes", "1", "--workers", "1", "--output_dir", str(runs)]
+    first = "--stages.semsum_gigaword_likelihood"
+    words += [f"{first}.encoder_from", tiny_bert]
+    words += [f"{first}.model_config.backbone_config.decoder_attention_heads", "2"]
     for stage in ("dm_parser", "acabs_gigaword_likelihood"):
         words += [f"--stages.{stage}.embeddings_from", tiny_bert]
         words += [f"--stages.{stage}.model_config.embedding_size", "8"]
@@ -76,7 +77,8 @@ def test_retraining_gives_the_default_the_new_parser(script, tiny_bert, tmp_path
     output = capsys.readouterr().out
     assert [*json.loads(output)] == ["dm-parser", "semsum-gigaword", "acabs-gigaword"]
     assert DMParser(runs / "semsum-gigaword/parser").files == DMParser(runs / "dm-parser").files
-    assert "policy_grad_norm" in (runs / "acabs-gigaword/train.log").read_text()
+    for name in ("semsum-gigaword", "acabs-gigaword"):
+        assert "policy_grad_norm" in (runs / name / "train.log").read_text()
 
     retrain.main(words)
     assert capsys.readouterr().out == output
@@ -104,12 +106,12 @@ def test_the_arms_differ_only_in_what_they_test(script, recipes):
 
 
 def test_the_table_pairs_the_arms_by_row(script):
-    rows = np.repeat([[10.0], [50.0], [30.0]], 3, axis=1)
+    rows = np.repeat([[10.0], [50.0], [30.0]], 4, axis=1)
     scores = {"full": np.stack([rows - 1, rows + 1]), "other": np.stack([rows - 2])}
     _, full, other = script("compare_semsum").table_lines(scores, {"other": [None, 18.08, 34.22]})
     assert full[1].startswith("30.00 (")
     assert full[4] == "29.00 / 31.00"
-    assert other[5:] == ["-2.00 (-2.00, -2.00)", "- / 18.08 / 34.22"]
+    assert other[5:] == ["-2.00 (-2.00, -2.00)", "- / 18.08 / 34.22", "28.000", "-2.000 (-2.000, -2.000)"]
 
 
 @pytest.mark.slow

@@ -253,7 +253,7 @@ def test_the_parsers_recipe(recipes, pairs, pairs_csv, tiny_bert, tmp_path, monk
 
 @pytest.mark.slow
 def test_the_default_models_recipe(recipes, corpora, tmp_path):
-    recipe = load_recipe(recipes / "semsum-gigaword.yaml") | {
+    recipe = load_recipe(recipes / "semsum-gigaword-likelihood.yaml") | {
         "output_dir": str(tmp_path / "run"),
         "max_steps": 2,
     }

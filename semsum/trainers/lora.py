@@ -1,0 +1,42 @@
+"""Freezes a pretrained backbone, and trains low-rank updates of its layers through PEFT."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from transformers import PreTrainedModel
+from transformers.utils import CONFIG_NAME, cached_file
+
+
+@dataclass
+class LoraSettings:
+    """Those of PEFT's `LoraConfig` that leave a plain low-rank sum."""
+
+    r: int = 8
+    lora_alpha: float = 16
+    lora_dropout: float = 0.0
+    target_modules: list[str] | str | None = None  # names, or one pattern for a whole name
+
+
+def add_lora(model: PreTrainedModel, backbone: str, settings: LoraSettings) -> None:
+    """From now on the model saves only what is trained, with its backbone's name."""
+    from peft import LoraConfig, inject_adapter_in_model
+    from peft.tuners.lora import Linear, LoraLayer
+    from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING as USUAL_TARGETS
+
+    targets = settings.target_modules or USUAL_TARGETS.get(model.backbone.config.model_type)
+    inject_adapter_in_model(LoraConfig(**vars(settings) | {"target_modules": targets}), model.backbone)
+    layers = {name: layer for name, layer in model.named_modules() if isinstance(layer, LoraLayer)}
+    for name, layer in layers.items():
+        if not isinstance(layer, Linear) or layer is model.get_output_embeddings():
+            raise ValueError(f"lora adapts the linear layers inside the encoder and decoder, not {name}.")
+
+    is_local = Path(backbone).exists()
+    model.config.lora = {
+        "name": str(Path(backbone).resolve()) if is_local else backbone,
+        # The updates fit these very weights. The cache names a snapshot's folder after its commit.
+        "revision": None if is_local else Path(cached_file(backbone, CONFIG_NAME)).parent.name,
+        "scale": settings.lora_alpha / settings.r,
+        "layers": list(layers),
+    }
+    trained = {name for name, weight in model.named_parameters() if weight.requires_grad}
+    model._keys_to_ignore_on_save = model.state_dict().keys() - trained

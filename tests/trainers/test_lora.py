@@ -1,0 +1,148 @@
+"""Training low-rank updates of a frozen backbone, and checkpoints that hold only those."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import (
+    AutoModel,
+    AutoTokenizer,
+    BartConfig,
+    BartForConditionalGeneration,
+    T5Config,
+    T5ForConditionalGeneration,
+)
+
+import semsum
+from semsum.hub.publishing import checked_copy
+from semsum.inference import load_summarizer
+from semsum.trainers.lora import LoraSettings, add_lora
+
+DOCUMENT = "Acme sold a mine on Monday."
+GRAPH = {"graph_hidden_size": 8, "graph_layers": 1}
+
+
+@pytest.fixture
+def kind():
+    return "t5"
+
+
+@pytest.fixture
+def backbone(kind, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(semsum.DEFAULT_MODEL, edge_labels=[], bundled_parser=None)
+    tokenizer.save_pretrained(tmp_path / "backbone")
+    shared = {"vocab_size": len(tokenizer), "d_model": 16, "eos_token_id": 3, "pad_token_id": 0}
+    torch.manual_seed(0)
+    if kind == "t5":
+        model = T5ForConditionalGeneration(T5Config(**shared, d_kv=8, d_ff=16, num_layers=1, num_heads=2))
+    else:
+        sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
+        shape = {f"{side}_{key}": size for side in ("encoder", "decoder") for key, size in sizes.items()}
+        model = BartForConditionalGeneration(BartConfig(**shared, **shape))
+    model.save_pretrained(tmp_path / "backbone")
+    return tmp_path / "backbone"
+
+
+@pytest.fixture
+def train(tiny_recipe, run_recipe, backbone):
+    settings = {"backbone": str(backbone), "lora": {"r": 2}, "model_config": GRAPH}
+    return lambda **overrides: run_recipe(tiny_recipe, **settings | overrides)[1]
+
+
+@torch.no_grad()
+def logits(model):
+    tokenizer = AutoTokenizer.from_pretrained(semsum.DEFAULT_MODEL)
+    return model.eval()(**tokenizer([DOCUMENT], text_target=["Acme sells mine"], return_tensors="pt")).logits
+
+
+@pytest.mark.parametrize("kind", ["t5", "bart"])
+@pytest.mark.parametrize("loader", [AutoModel, semsum.SemSumForConditionalGeneration])
+def test_the_loaded_model_is_the_one_that_peft_ran(loader, backbone, tmp_path):
+    model = semsum.SemSumForConditionalGeneration.from_backbone(backbone, num_edge_labels=99, **GRAPH)
+    model.generation_config.num_beams = 3
+    add_lora(model, str(backbone), LoraSettings(r=2, lora_alpha=6))
+    before = logits(model)
+    for name, weight in model.named_parameters():
+        if "lora_B" in name:
+            torch.nn.init.normal_(weight, std=0.3)
+    model.save_pretrained(tmp_path / "small")
+
+    saved = load_file(tmp_path / "small/model.safetensors")
+    assert saved.keys() == {name for name, weight in model.named_parameters() if weight.requires_grad}
+    assert all("lora_" in name for name in saved if name.startswith("backbone."))
+    loaded = loader.from_pretrained(tmp_path / "small")
+    assert not torch.allclose(logits(model), before, atol=1e-2)
+    torch.testing.assert_close(logits(loaded), logits(model), atol=1e-4, rtol=1e-4)
+    assert (loaded.generation_config.num_beams, loaded.name_or_path) == (3, str(tmp_path / "small"))
+    assert loader.from_pretrained(tmp_path / "small", dtype=torch.bfloat16).dtype == torch.bfloat16
+
+
+def test_a_loaded_model_runs_in_int8_and_is_saved_whole(train, backbone, tmp_path):
+    summarizer = load_summarizer(train())
+    assert summarizer.is_int8()
+    assert summarizer(DOCUMENT)[0]["summary_text"]
+    summarizer.save_pretrained(tmp_path / "whole")
+    shutil.rmtree(backbone)
+    assert logits(AutoModel.from_pretrained(tmp_path / "whole")).equal(logits(summarizer.model))
+
+
+def test_a_resumed_run_ends_with_the_same_weights(train, tmp_path):
+    unbroken = train(save_strategy="steps", save_steps=2)
+    resumed = train(output_dir=str(tmp_path / "again"), resume_from_checkpoint=str(unbroken / "checkpoint-2"))
+    ours, theirs = (load_file(folder / "model.safetensors") for folder in (unbroken, resumed))
+    assert any(weight.any() for name, weight in ours.items() if "lora_B" in name)
+    torch.testing.assert_close(ours, theirs)
+
+
+def test_a_backbone_on_the_users_disk_is_published_inside_the_model(train, backbone):
+    folder = train()
+    expected = logits(AutoModel.from_pretrained(folder))
+    assert str(backbone) not in (folder / "README.md").read_text(encoding="utf-8")
+    with checked_copy(folder) as copy:
+        shutil.rmtree(backbone)
+        assert str(backbone) not in (copy / "config.json").read_text()
+        assert logits(AutoModel.from_pretrained(copy)).equal(expected)
+
+
+def test_a_lost_backbone_is_named(train, backbone):
+    folder = train()
+    shutil.rmtree(backbone)
+    with pytest.raises(OSError, match=f"needs its backbone, {backbone}"):
+        load_summarizer(folder)
+
+
+@pytest.mark.parametrize("part", ["lora_A", "lora_B", "copy_head"])
+def test_a_lost_tensor_is_refused(part, train):
+    path = train() / "model.safetensors"
+    weights = load_file(path)
+    lost = next(name for name in weights if part in name)
+    save_file({name: x.clone() for name, x in weights.items() if name != lost}, path)
+    with pytest.raises(ValueError, match=lost):
+        AutoModel.from_pretrained(path.parent)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"backbone": None}, "lora adapts a pretrained backbone"),
+        ({"lora": {"rank": 4}}, 'unknown key "rank"'),
+        ({"lora": {"target_modules": ["nonesuch"]}}, "nonesuch"),
+        ({"lora": {"target_modules": ["lm_head"]}}, "not backbone.lm_head"),
+        ({"push_to_hub": True}, "semsum publish"),
+    ],
+)
+def test_mistakes_are_named(overrides, message, train):
+    with pytest.raises(ValueError, match=message):
+        train(**overrides)
+
+
+@pytest.mark.slow
+def test_the_bundled_large_model_is_published_small():
+    folder = Path(semsum.checkpoint("semsum-gigaword-base"))
+    with checked_copy(folder) as copy:
+        assert (copy / "model.safetensors").read_bytes() == (folder / "model.safetensors").read_bytes()
+        assert json.loads((copy / "config.json").read_bytes())["lora"]["name"] == "google/flan-t5-base"
+        assert load_summarizer(copy)(DOCUMENT) == load_summarizer(folder)(DOCUMENT)
