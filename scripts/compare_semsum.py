@@ -86,6 +86,8 @@ class ShufflingParser(DMParser):
 def summarize(recipe: Recipe, source: Any) -> dict[str, Any]:
     pairs = [pair for each in parse_sources(source, "data", split="validation") for pair in each.pairs()]
     summarizer = load_summarizer(recipe["output_dir"], **get_protocol(recipe["protocol"]).generation)
+    # First, or the cache would keep the shuffled graphs as the parser's own.
+    losses = negative_log_likelihoods(recipe, source, summarizer.model, summarizer.tokenizer)
     if recipe.get("shuffle_graphs"):
         summarizer.tokenizer.parser = ShufflingParser(Path(recipe["output_dir"], "parser"))
     # The benchmark's references spell an unknown word so, and a headline gets its document's spelling.
@@ -93,7 +95,7 @@ def summarize(recipe: Recipe, source: Any) -> dict[str, Any]:
     return {
         "summaries": [row["summary_text"] for row in summarizer(documents)],
         "references": [[text.replace(UNKNOWN_WORD, "UNK") for text in pair.references] for pair in pairs],
-        "nll": negative_log_likelihoods(recipe, source, summarizer.model, summarizer.tokenizer),
+        "nll": losses,
     }
 
 

@@ -32,8 +32,9 @@ class TestSet(NamedTuple):
     protocol: str
     baseline: str
     about: str
-    with_models: bool = False  # the peer and the model-based metrics, which are slow
+    with_models: bool = False  # the model-based metrics, which are slow
     english: bool = True
+    with_peer: bool = True
 
 
 TEST_SETS = [
@@ -91,6 +92,7 @@ TEST_SETS = [
         "default",
         "lead-8",
         "The same kind, lower-cased and masked.",
+        with_peer=False,
     ),
     TestSet(
         "lcsts",
@@ -128,9 +130,12 @@ Each cell is a mean with its 95% bootstrap interval. A \\* marks a difference fr
 - Under the protocol `default`, the bundled checkpoints run as the pipeline ships, with its guards. Under the
   benchmarks' protocols they run unaided.
 - Published systems are their authors' output files, scored here.
-- The peer `{PEER}` runs on the first three sets.
-- BERTScore, MoverScore and entailment use {SAMPLE_ROWS} evenly spaced rows of those sets, so their
-  intervals are wide.
+- **flan-t5 saw Gigaword's training set** in its instruction tuning. That holds for the peer,
+  `{PEER}`, and for the backbone of `semsum-gigaword-base`.
+- The default was trained on the training splits of `gigaword`, both Reuters sets and `google-compression`.
+  The peer runs as it is published.
+- BERTScore, MoverScore and entailment use {SAMPLE_ROWS} evenly spaced rows of the first three sets, so
+  their intervals are wide.
 - BERTScore uses the SemSUM paper's encoder.
   **MoverScore does not, and is not comparable with published figures.**
 - "References" scores the first reference of each row as if it were a system's headline.
@@ -189,7 +194,7 @@ def systems_for(test_set: TestSet, documents: list[str], data: Path, cache: Cach
         parser = list(PACKAGE.glob("checkpoints/dm-parser/*"))
         for name in bundled_summarizers():
             systems.append(run(name, [*Path(checkpoint(name)).rglob("*"), *parser, *code]))
-    if test_set.with_models:
+    if test_set.english and test_set.with_peer:
         systems.append(run(PEER, [], **PEER_SETTINGS))
     for file, name in PUBLISHED.items():
         if file.startswith(f"{test_set.name}."):

@@ -17,7 +17,8 @@ _SETTINGS = (
     *("per_device_train_batch_size", "gradient_accumulation_steps", "seed", "bf16", "fp16"),
     *("optim", "learning_rate", "encoder_learning_rate", "lr_scheduler_type", "warmup_steps"),
     *("adam_beta1", "adam_beta2", "weight_decay", "max_grad_norm", "label_smoothing_factor"),
-    *("likelihood_epochs", "actor_critic_epochs", "rewards", "baseline", "num_samples", "critic_every"),
+    *("likelihood_epochs", "actor_critic_epochs", "rewards", "baseline", "num_samples", "temperature"),
+    "critic_every",
     *("critic_warmup_steps", "alternating_learning_rate", "policy_learning_rate", "critic_learning_rate"),
 )
 # The arguments of `Trainer.create_model_card`, and their names in a card's metadata.

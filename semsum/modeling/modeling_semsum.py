@@ -158,7 +158,14 @@ class SemSumForConditionalGeneration(SummarizerModel):
         return self.backbone.get_output_embeddings()
 
     def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
-        embeddings = self.backbone.resize_token_embeddings(*args, **kwargs)
+        # flan-t5's config claims tied embeddings, and the library would overwrite its output layer.
+        config = self.backbone.config
+        is_tied = self.get_output_embeddings().weight is self.get_input_embeddings().weight
+        claimed, config.tie_word_embeddings = config.tie_word_embeddings, is_tied
+        try:
+            embeddings = self.backbone.resize_token_embeddings(*args, **kwargs)
+        finally:
+            config.tie_word_embeddings = claimed
         self.vocab_size = self.config.vocab_size  # as the library's method leaves it
         return embeddings
 

@@ -54,7 +54,7 @@ class CheckpointModel(PreTrainedModel):
         if name is None:
             return super().from_pretrained(None, *args, **kwargs)
         options = {key: kwargs[key] for key in _LOCATION_OPTIONS if key in kwargs}
-        whole = _with_backbone(cls, name, kwargs, options) if _is_lora(name, kwargs, options) else None
+        whole = _with_backbone(cls, name, kwargs, options)
         reporting = {"output_loading_info": True, "ignore_mismatched_sizes": True}
         try:
             with without_tying_advice():
@@ -62,7 +62,8 @@ class CheckpointModel(PreTrainedModel):
                     None if whole else name, *args, **(whole or kwargs) | reporting
                 )
         except (SafetensorError, JSONDecodeError, UnicodeDecodeError):  # these name no file
-            _check_weight_files(name, options)
+            for file in _weight_files(name, options):
+                check_weights(file)
             raise
         if whole:
             model.name_or_path = model.config.name_or_path = os.fspath(name)
@@ -79,33 +80,30 @@ class CheckpointModel(PreTrainedModel):
         return (model, report) if kwargs.get("output_loading_info") else model
 
 
-def _is_lora(name: str | os.PathLike[str], kwargs: dict[str, Any], options: dict[str, Any]) -> bool:
-    if isinstance(kwargs.get("config"), PreTrainedConfig):
-        return bool(getattr(kwargs["config"], "lora", None))
-    path = _find(kwargs.get("config") or name, CONFIG_NAME, options)
-    return bool(path and read_settings(path).get("lora"))
-
-
 def _with_backbone(
     cls: type[PreTrainedModel], name: str | os.PathLike[str], kwargs: dict[str, Any], options: dict[str, Any]
-) -> dict[str, Any]:
-    """The arguments that make the library load a LoRA checkpoint as an ordinary, whole model."""
-    kwargs = dict(kwargs)
-    config = copy.deepcopy(kwargs.pop("config", None))
-    if not isinstance(config, PreTrainedConfig):
-        config, unused = cls.config_class.from_pretrained(config or name, return_unused_kwargs=True, **kwargs)
-        kwargs = {key: value for key, value in kwargs.items() if key in unused or key == "dtype"}
+) -> dict[str, Any] | None:
+    """For a LoRA checkpoint, the arguments that make the library load it as an ordinary, whole model."""
 
     def required(file_name: str) -> Path:
         return _find(name, file_name, options) or Path(name, file_name)
 
+    path = _find(name, CONFIG_NAME, options)
+    if not path or not (lora := read_settings(path).get("lora")):
+        return None
+    kwargs = dict(kwargs)
+    dtypes = {key: kwargs.pop(key) for key in ("dtype", "torch_dtype") if key in kwargs}
+    config = copy.deepcopy(kwargs.pop("config", None))
+    if not isinstance(config, PreTrainedConfig):
+        config, kwargs = cls.config_class.from_pretrained(config or name, return_unused_kwargs=True, **kwargs)
+    vars(config).pop("lora", None)  # from now on it is saved whole
     if kwargs.get("generation_config") is None:
         kwargs["generation_config"] = GenerationConfig(**read_settings(required(GENERATION_CONFIG_NAME)))
-    with reading(path := required(SAFE_WEIGHTS_NAME)):
-        trained = load_file(path)
-    weights = merged_weights(trained, config.lora, options)
-    del config.lora  # from now on it is saved whole
-    return kwargs | {"config": config, "state_dict": weights}
+    trained = {}
+    for path in _weight_files(name, options) or [required(SAFE_WEIGHTS_NAME)]:
+        with reading(path):
+            trained |= load_file(path)
+    return kwargs | dtypes | {"config": config, "state_dict": merged_weights(trained, lora, options)}
 
 
 def _find(name: str | os.PathLike[str], file_name: str, options: dict[str, Any]) -> Path | None:
@@ -135,11 +133,12 @@ def _find_weights(name: str | os.PathLike[str], options: dict[str, Any]) -> Path
     return _find(name, SAFE_WEIGHTS_NAME, options) or _find(name, SAFE_WEIGHTS_INDEX_NAME, options)
 
 
-def _check_weight_files(name: str | os.PathLike[str], options: dict[str, Any]) -> None:
-    if path := _find_weights(name, options):
-        is_index = path.name == SAFE_WEIGHTS_INDEX_NAME
-        for file_name in sorted(set(read_settings(path)["weight_map"].values())) if is_index else [path.name]:
-            check_weights(path.with_name(file_name))
+def _weight_files(name: str | os.PathLike[str], options: dict[str, Any]) -> list[Path]:
+    path = _find_weights(name, options)
+    if path is None or path.name != SAFE_WEIGHTS_INDEX_NAME:
+        return [path] if path else []
+    shards = sorted(set(read_settings(path)["weight_map"].values()))
+    return [_find(name, shard, options) or path.with_name(shard) for shard in shards]
 
 
 def _check_tensors(

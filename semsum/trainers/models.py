@@ -77,7 +77,7 @@ class ModelArguments:
                 raise ValueError(f"{key} describes a new model, so it cannot go with model_name_or_path.")
         if self.lora is not None:
             if not self.backbone:
-                raise ValueError("lora adapts a pretrained backbone. Name one with the key backbone.")
+                raise ValueError("lora adapts a pretrained backbone, so it goes only with the key backbone.")
             self.lora = checked_settings(self.lora, declared_types(LoraSettings), "lora")
         try:
             re.compile(self.copy_only or "")
@@ -159,6 +159,8 @@ def _new_semsum(
         "copy_only_token_ids": _matching_tokens(tokenizer, arguments.copy_only),
     }
     if arguments.backbone:
+        if arguments.lora is not None:  # loading will read no pickle, so find that out before training
+            settings["backbone_config"]["use_safetensors"] = True
         model = SemSumForConditionalGeneration.from_backbone(arguments.backbone, **settings)
         if arguments.lora is not None:
             add_lora(model, arguments.backbone, LoraSettings(**arguments.lora))

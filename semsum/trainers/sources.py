@@ -17,8 +17,10 @@ from ..tokenization.words import UNKNOWN_SPELLINGS, UNKNOWN_WORD, locate_words
 from .settings import checked_settings, declared_types
 
 _MISSING = object()
-# Not the "A" of "Group A", nor the stop of "U.S."
-_NOT_IN_HEADLINES = re.compile(r"(?<!\S)(?:a|an|the) |^(?:A|An|The) |(?<!\.\w) ?\.$")
+# Not the "A" of "Group A", "$90 a barrel" or "a few", nor the stop of "U.S."
+_NOT_IN_HEADLINES = re.compile(
+    r"(?:(?<!\S)(?<![\d#] )an?|^An?) (?!few|little)|(?<!\S)the |^The |(?<!\.[^\W\d]) ?\.$"
+)
 Entry = TypeVar("Entry")
 
 

@@ -160,7 +160,8 @@ def trainer_inputs(
         references, documents = validation_set["references"][:], validation_set["document"][:]
         compute_metrics = make_compute_metrics(tokenizer, references, documents, protocol=data.protocol)
     # On a CPU, each new shape of a bfloat16 product is compiled, so fewer shapes repay some padding.
-    multiple = 4 if arguments.use_cpu and arguments.bf16 else None
+    is_safe = data.max_source_length % 4 == data.max_target_length % 4 == 0  # or it could pass the positions
+    multiple = 4 if arguments.use_cpu and arguments.bf16 and is_safe else None
     return {
         "model": model,
         "args": arguments,

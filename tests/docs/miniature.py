@@ -94,6 +94,7 @@ def hub_models():
         return build(model_class, **sizes, intermediate_size=16, num_attention_heads=2, **settings)
 
     t5 = {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1, "num_heads": 2}
+    flan = build(T5ForConditionalGeneration, **t5, decoder_start_token_id=0, eos_token_id=3)
     return {
         "sentence-transformers/all-MiniLM-L6-v2": bert(BertModel, 288, 1),
         "google-bert/bert-base-uncased": bert(BertModel, 8, 6),
@@ -101,7 +102,6 @@ def hub_models():
         "facebook/bart-large-mnli": bert(
             BertForSequenceClassification, 8, 1, id2label={0: "no", 1: "entailment"}
         ),
-        "google/flan-t5-small": build(
-            T5ForConditionalGeneration, **t5, decoder_start_token_id=0, eos_token_id=3
-        ),
+        "google/flan-t5-small": flan,
+        "google/flan-t5-base": flan,
     }

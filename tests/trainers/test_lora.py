@@ -38,6 +38,7 @@ def backbone(kind, tmp_path):
     torch.manual_seed(0)
     if kind == "t5":
         model = T5ForConditionalGeneration(T5Config(**shared, d_kv=8, d_ff=16, num_layers=1, num_heads=2))
+        model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.shared.weight))  # as in flan-t5
     else:
         sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
         shape = {f"{side}_{key}": size for side in ("encoder", "decoder") for key, size in sizes.items()}
@@ -79,6 +80,24 @@ def test_the_loaded_model_is_the_one_that_peft_ran(loader, backbone, tmp_path):
     assert (loaded.generation_config.num_beams, loaded.name_or_path) == (3, str(tmp_path / "small"))
     assert loader.from_pretrained(tmp_path / "small", dtype=torch.bfloat16).dtype == torch.bfloat16
 
+    model.save_pretrained(tmp_path / "shards", max_shard_size=2000)
+    for folder, options in [
+        ("shards", {}),
+        ("small", {"dtype": "auto"}),
+        ("small", {"config": loaded.config}),
+    ]:
+        assert logits(loader.from_pretrained(tmp_path / folder, **options)).equal(logits(loaded))
+
+
+@pytest.mark.parametrize("kind", ["t5", "bart"])
+def test_new_tokens_leave_the_output_layer_as_it_was(kind, train):
+    model = AutoModel.from_pretrained(train())
+    before = model.get_output_embeddings().weight.clone()
+    embeddings = model.resize_token_embeddings(len(before) + 2, mean_resizing=False)
+    after = model.get_output_embeddings().weight
+    assert after[:-2].equal(before) and (after is embeddings.weight) == (kind == "bart")
+    assert logits(model).shape[-1] == len(after)
+
 
 def test_a_loaded_model_runs_in_int8_and_is_saved_whole(train, backbone, tmp_path):
     summarizer = load_summarizer(train())
@@ -107,11 +126,31 @@ def test_a_backbone_on_the_users_disk_is_published_inside_the_model(train, backb
         assert logits(AutoModel.from_pretrained(copy)).equal(expected)
 
 
-def test_a_lost_backbone_is_named(train, backbone):
+def retrain(backbone):
+    weights = load_file(backbone / "model.safetensors")
+    save_file({name: 2 * x for name, x in weights.items()}, backbone / "model.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (shutil.rmtree, "no such folder"),
+        (retrain, "have changed since training"),
+        (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "could not be loaded"),
+    ],
+)
+def test_a_lost_or_changed_backbone_is_named(change, cause, train, backbone):
     folder = train()
-    shutil.rmtree(backbone)
-    with pytest.raises(OSError, match=f"needs its backbone, {backbone}"):
+    change(backbone)
+    with pytest.raises((OSError, ValueError), match=f"needs its backbone, {backbone}, .*{cause}"):
         load_summarizer(folder)
+
+
+def test_a_backbone_without_safetensors_is_refused_before_training(train, backbone):
+    torch.save(load_file(backbone / "model.safetensors"), backbone / "pytorch_model.bin")
+    (backbone / "model.safetensors").unlink()
+    with pytest.raises(OSError, match=r"model\.safetensors"):
+        train()
 
 
 @pytest.mark.parametrize("part", ["lora_A", "lora_B", "copy_head"])
@@ -128,6 +167,8 @@ def test_a_lost_tensor_is_refused(part, train):
     ("overrides", "message"),
     [
         ({"backbone": None}, "lora adapts a pretrained backbone"),
+        ({"lora": {"lora_alpha": 0}}, "lora_alpha must be more than 0"),
+        ({"lora": {"target_modules": "*.q"}}, "nor a regular expression"),
         ({"lora": {"rank": 4}}, 'unknown key "rank"'),
         ({"lora": {"target_modules": ["nonesuch"]}}, "nonesuch"),
         ({"lora": {"target_modules": ["lm_head"]}}, "not backbone.lm_head"),

@@ -56,6 +56,7 @@ def test_a_source_takes_the_rows_after_those_that_it_skips(pairs, pairs_csv):
         ("A mill has opened in the north.", "mill has opened in north"),
         ("an otter ate a clam .", "otter ate clam"),
         ("Spain wins Group A in The Hague.", "Spain wins Group A in The Hague"),
+        ("A few firms paid $90 a barrel, up 3.5.", "A few firms paid $90 a barrel, up 3.5"),
         ("Anna will bathe in the U.S.", "Anna will bathe in U.S."),
     ],
 )
