@@ -9,6 +9,7 @@ max_source_length: 96
 max_target_length: 32
 generation:
   repetition_penalty: 1.0
+  encoder_repetition_penalty: 1.0
   length_penalty: 1.0
 
 num_train_epochs: 1

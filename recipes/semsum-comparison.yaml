@@ -26,6 +26,9 @@ arms:
     model_config: {backbone_config: {encoder_layers: 0}, adjacency_edges: true}
   no_layer_aggregation: {seeds: [1], model_config: {layer_aggregation: false}}
   no_separate_maps: {seeds: [1], model_config: {separate_maps: false}}
+  # Not in the paper. Does a graph tell anything where no encoder does, and is the graph encoder too small?
+  only_shuffled_graphs: {seeds: [1], shuffle_graphs: true, model_config: {backbone_config: {encoder_layers: 0}}}
+  wide_graph: {seeds: [1], model_config: {graph_hidden_size: 256, graph_ffn_size: 512, graph_layers: 3}}
 
 # `paper` has ROUGE-1, 2 and L from Jin, Wang and Wan (2020), who trained on 3.8 million pairs.
 tables:

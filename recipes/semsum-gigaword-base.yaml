@@ -32,6 +32,8 @@ generation:
   num_beams: 4
   max_new_tokens: 32
   no_repeat_ngram_size: 3
+  repetition_penalty: 1.5
+  encoder_repetition_penalty: 1.35  # favours the source's tokens
 
 num_train_epochs: 1
 per_device_train_batch_size: 32

@@ -20,6 +20,8 @@ validation_data:
 max_source_length: 96
 max_target_length: 32
 protocol: gigaword
+generation:
+  encoder_repetition_penalty: 1.3  # favours the source's tokens
 
 likelihood_epochs: 0
 actor_critic_epochs: 1

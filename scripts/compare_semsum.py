@@ -85,7 +85,8 @@ class ShufflingParser(DMParser):
 
 def summarize(recipe: Recipe, source: Any) -> dict[str, Any]:
     pairs = [pair for each in parse_sources(source, "data", split="validation") for pair in each.pairs()]
-    summarizer = load_summarizer(recipe["output_dir"], **get_protocol(recipe["protocol"]).generation)
+    options: dict[str, Any] = dict(get_protocol(recipe["protocol"]).generation)
+    summarizer = load_summarizer(recipe["output_dir"], **options)
     # First, or the cache would keep the shuffled graphs as the parser's own.
     losses = negative_log_likelihoods(recipe, source, summarizer.model, summarizer.tokenizer)
     if recipe.get("shuffle_graphs"):

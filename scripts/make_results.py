@@ -32,9 +32,8 @@ class TestSet(NamedTuple):
     protocol: str
     baseline: str
     about: str
-    with_models: bool = False  # the model-based metrics, which are slow
+    with_models: bool = False  # the peer and the model-based metrics, which are slow
     english: bool = True
-    with_peer: bool = True
 
 
 TEST_SETS = [
@@ -92,7 +91,6 @@ TEST_SETS = [
         "default",
         "lead-8",
         "The same kind, lower-cased and masked.",
-        with_peer=False,
     ),
     TestSet(
         "lcsts",
@@ -110,6 +108,7 @@ PUBLISHED = {
     "duc2004.seq3.txt": "SEQ3 (Baziotis et al. 2019)",
     "duc2004.naus.txt": "NAUS (Liu et al. 2022)",
 }
+LARGE = "semsum-gigaword-base"
 PEER = "google/flan-t5-small"
 PEER_SETTINGS = {
     "prompt": "Briefly summarize this sentence: ",
@@ -134,6 +133,7 @@ Each cell is a mean with its 95% bootstrap interval. A \\* marks a difference fr
   `{PEER}`, and for the backbone of `semsum-gigaword-base`.
 - The default was trained on the training splits of `gigaword`, both Reuters sets and `google-compression`.
   The peer runs as it is published.
+- The peer has been run on the first three sets, and `{LARGE}` on the first two.
 - BERTScore, MoverScore and entailment use {SAMPLE_ROWS} evenly spaced rows of the first three sets, so
   their intervals are wide.
 - BERTScore uses the SemSUM paper's encoder.
@@ -173,8 +173,9 @@ def cached_metric(name: str, cache: Cache) -> Metric:
     return Cached(dtype="bfloat16")
 
 
-def bundled_summarizers() -> list[str]:
-    return [name for name in bundled_names() if "parser" not in name]
+def bundled_summarizers(test_set: TestSet) -> list[str]:
+    names = [name for name in bundled_names() if "parser" not in name]
+    return [name for name in names if name != LARGE or test_set.name in ("gigaword", "duc2004")]
 
 
 def systems_for(test_set: TestSet, documents: list[str], data: Path, cache: Cache) -> list[System]:
@@ -192,9 +193,9 @@ def systems_for(test_set: TestSet, documents: list[str], data: Path, cache: Cach
             file for part in ("inference", "modeling", "tokenization") for file in PACKAGE.glob(f"{part}/*.*")
         ]
         parser = list(PACKAGE.glob("checkpoints/dm-parser/*"))
-        for name in bundled_summarizers():
+        for name in bundled_summarizers(test_set):
             systems.append(run(name, [*Path(checkpoint(name)).rglob("*"), *parser, *code]))
-    if test_set.english and test_set.with_peer:
+    if test_set.with_models:
         systems.append(run(PEER, [], **PEER_SETTINGS))
     for file, name in PUBLISHED.items():
         if file.startswith(f"{test_set.name}."):

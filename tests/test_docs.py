@@ -79,6 +79,9 @@ def shrunk_repository(tmp_path_factory, environment):
         shutil.copytree(ROOT / name, folder / name)
     for name in ("README.md", "Makefile", "pyproject.toml", "constraints.txt"):
         shutil.copy(ROOT / name, folder)
+    # The large model's own backbone is not on the stand-in Hub.
+    checkpoints = folder / "semsum/checkpoints"
+    shutil.copytree(checkpoints / "semsum-gigaword", checkpoints / "semsum-gigaword-base", dirs_exist_ok=True)
     for files, replacements in SHRINK.items():
         for file in folder.glob(files):
             text = file.read_text(encoding="utf-8")

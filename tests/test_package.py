@@ -13,9 +13,10 @@ from transformers import AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer, pipeli
 import semsum
 from semsum.checkpoints import bundled_names
 
+from .bundled import SUMMARIZERS
+
 NEWS = (Path(__file__).parents[1] / "examples/news.txt").read_text(encoding="utf-8").splitlines()
-SIZE_LIMITS_MB = {"semsum-gigaword": 45, "acabs-gigaword": 14, "dm-parser": 14}
-SUMMARIZERS = [name for name in bundled_names() if name != "dm-parser"]
+SIZE_LIMITS_MB = {"semsum-gigaword": 45, "semsum-gigaword-base": 10, "acabs-gigaword": 14, "dm-parser": 14}
 
 
 def run_python(code, *arguments, **settings):
@@ -45,11 +46,18 @@ def test_plain_generate_writes_headlines_with_the_sources_numbers(name):
     written = headlines(model, tokenizer, NEWS)
     assert any(re.search(r"\d", headline) for headline in written)
     for document, headline in zip(NEWS, written, strict=True):
-        words = headline.split()
+        words = headline.lower().split()
         assert 3 <= len(words) <= 14
         assert sum(word in document.lower() for word in words) >= len(words) / 2
         assert "#" not in headline
         assert set(re.findall(r"\d", headline)) <= set(document)
+
+
+def test_a_ready_encoding_gives_the_same_headlines():
+    model, tokenizer = load("semsum-gigaword")
+    batch = tokenizer(NEWS[:2], padding=True, return_tensors="pt")
+    encoded = {"encoder_outputs": model.get_encoder()(**batch), "attention_mask": batch["attention_mask"]}
+    assert model.generate(**encoded).equal(model.generate(**batch))
 
 
 def test_the_bare_pipeline_uses_the_default_model():

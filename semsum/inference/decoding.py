@@ -113,7 +113,12 @@ class Int8Decoder:
             )
         else:
             tokens = memory[0]
-        found = beam_search(self, state, memory, settings, steering and partial(steering.in_numpy, tokens))
+        is_in_source = None
+        if settings.encoder_repetition_penalty != 1:
+            rows = zip(tokens, sources, strict=True)
+            is_in_source = np.stack([np.isin(own, source.inputs["input_ids"]) for own, source in rows])
+        steer = steering and partial(steering.in_numpy, tokens)
+        found = beam_search(self, state, memory, settings, steer, is_in_source)
         return [[own[each].tolist() for each in row] for own, row in zip(tokens, found, strict=True)]
 
     def step(self, sequences: Any, parents: Any, state: Sequence[Any], memory: Sequence[Any]) -> Any:

@@ -17,7 +17,7 @@ from .extraction import PIECE, extract
 from .mending import mend_names
 from .source import Source, padded_batch
 from .steering import Steering
-from .words import fold
+from .words import fold, is_latin
 
 _STEERED_BEAMS = 4
 _LIMITED_BEAMS = 8  # ending well within a limit takes more tries
@@ -83,13 +83,17 @@ class Search:
         return [(each * self.count)[: self.count] for each in results] if self.samples else results
 
     def scores(self, source: Source, sequences: list[list[int]]) -> list[float]:
-        """Log-probabilities, with the penalties for length and repetition by which beam search ranks."""
+        """Log-probabilities, with the penalties by which beam search ranks."""
         repeat_cost, penalty = self._setting("repetition_penalty") or 1, self._setting("length_penalty")
+        in_source = dict.fromkeys(
+            source.inputs["input_ids"], self._setting("encoder_repetition_penalty") or 1
+        )
         scores = []
         for ids, logits in zip(sequences, self.read(source, *sequences).logits, strict=True):
             written = logits.float().log_softmax(-1)[range(len(ids)), ids].tolist()
             costs = [
-                repeat_cost if token in (self.start_id, *ids[:step]) else 1 for step, token in enumerate(ids)
+                (repeat_cost if token in (self.start_id, *ids[:step]) else 1) / in_source.get(token, 1)
+                for step, token in enumerate(ids)
             ]
             scores.append(sum(map(mul, written, costs)) / len(ids) ** (1 if penalty is None else penalty))
         return scores
@@ -127,7 +131,8 @@ class Search:
             return False
         unknown = sum(end - start for start, end in source.unknown_spans)
         is_short = len(PIECE.findall(source.lead)) <= _MAX_WORDS_TO_KEEP
-        return 2 * unknown > len(source.lead.replace(" ", "")) or is_short
+        is_foreign = not source.lead.isascii() and not is_latin(source.lead) and source.codec.reads_only_latin
+        return 2 * unknown > len(source.lead.replace(" ", "")) or is_short or is_foreign
 
     def _attempt(self, sources: Sequence[Source], steering: Steering | None = None) -> None:
         for source, sequences in zip(sources, self._generate(sources, steering), strict=True):

@@ -16,6 +16,7 @@ from .guards import Guards, Limits
 from .punctuation import tidy
 from .relations import Relation, Relations
 from .spelling import UNKNOWN, Restored, Span, Speller
+from .words import is_latin
 
 # A fast tokenizer changes its own padding and truncation settings when it is called.
 _TOKENIZING = threading.Lock()
@@ -33,6 +34,12 @@ class Codec:
             self._decode = partial(tokenizer.backend_tokenizer.decode, skip_special_tokens=False)
         self._word_ids = tokenizer.convert_tokens_to_ids(tokenizer.tokenize(" a"))
         self.is_uncased = self.decode(self.summary_ids("A")).strip() == "a"
+
+    @cached_property
+    def reads_only_latin(self) -> bool:
+        """T5's vocabulary can spell Russian letter by letter, but its model cannot read it."""
+        vocabulary = self.tokenizer.get_vocab()
+        return sum(map(is_latin, vocabulary)) > 0.95 * len(vocabulary)
 
     def encode(self, texts: Sequence[str], truncation: bool | str, parser: Any) -> list[dict[str, list[Any]]]:
         """Each text's ids, offsets and edges, without padding."""

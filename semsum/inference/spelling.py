@@ -64,7 +64,8 @@ class Speller:
         for index, (unit, place) in enumerate(zip(units, places, strict=True)):
             text, has_space = decoded[unit.start : unit.end], decoded[unit.start - 1 : unit.start].isspace()
             span = None if place is None else self._units[place][:2]
-            if place is not None and (self.is_uncased or UNKNOWN in text):
+            is_mark = len(text) == 1 and not text.isalnum()  # a curly quote stays curly
+            if place is not None and (self.is_uncased or is_mark or UNKNOWN in text):
                 text = self._spelling(place) if self.is_uncased else self._source_text(place)
                 if index and places[index - 1] == place - 1:
                     has_space = self._units[place - 1].end < self._units[place].start

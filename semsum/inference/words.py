@@ -61,6 +61,12 @@ def has_sentence_case(text: str, min_letters: int = 5) -> bool:
     return 4 * sum(word.islower() for word in ordinary) >= len(ordinary)
 
 
+def is_latin(text: str) -> bool:
+    """Whether at least half of the letters are."""
+    letters = [letter for letter in fold(text) if letter.isalpha()]
+    return 2 * sum(map(str.isascii, letters)) >= len(letters)
+
+
 def is_english(text: str) -> bool:
     """Whether most words are English, names aside."""
     words = [word for word in word_parts(text) if len(word) > 1 and (not word.istitle() or text.istitle())]

@@ -29,6 +29,7 @@ class BeamSettings:
     min_new_tokens: int = 0
     no_repeat_ngram_size: int = 0
     repetition_penalty: float = 1.0
+    encoder_repetition_penalty: float = 1.0
     length_penalty: float = 1.0
     early_stopping: bool | str = False
 
@@ -128,11 +129,13 @@ def beam_search(
     memory: Sequence[Array],
     settings: BeamSettings,
     steer: Steer | None = None,
+    is_in_source: Array | None = None,
 ) -> list[list[list[int]]]:
     """
     Each sentence's finished sequences of columns, best first, without the start and up to the end.
 
     `state` changes at each step and `memory` does not. In both, a row is a sentence.
+    `encoder_repetition_penalty` needs `is_in_source`, which is (sentences, columns).
     """
 
     def filled(value: float, dtype: str, *shape: int) -> Array:
@@ -147,9 +150,15 @@ def beam_search(
         filled(_NEVER, "float32", settings.num_beams),
     )
     rows = list(range(len(parents)))
+    scales = None
+    if is_in_source is not None:
+        scales = filled(1, "float32", is_in_source.shape[1])
+        scales[is_in_source] = 1 / settings.encoder_repetition_penalty
     found: list[list[list[int]]] = [[] for _ in rows]
     for length in range(1, settings.max_new_tokens + 1):
         log_probs, *state = runner.step(beams[0], parents, state, memory)
+        if scales is not None:
+            log_probs = log_probs * scales[:, None]
         if steer:
             log_probs = steer(rows, beams[0], log_probs)
         numbers = runner.array(settings.numbers(length), log_probs, "float32")
@@ -170,7 +179,7 @@ def beam_search(
         if not going_on:
             break
         rows, kept = [rows[place] for place in going_on], runner.array(going_on, parents, "int64")
-        parents = parents[kept]
+        parents, scales = parents[kept], None if scales is None else scales[kept]
         beams, state, memory = ([array[kept] for array in group] for group in (beams, state, memory))
     return found
 

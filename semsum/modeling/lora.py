@@ -52,9 +52,7 @@ def merged_weights(
     """The whole model's tensors, in float32. The updates are added in, so they cost nothing to run."""
     needs = f"this checkpoint needs its backbone, {lora['name']}"
     if not lora["revision"] and not Path(lora["name"]).is_dir():
-        raise OSError(
-            f"{needs}, and there is no such folder. If it moved, edit lora.name in config.json."
-        )
+        raise OSError(f"{needs}, and there is no such folder. If it moved, edit lora.name in config.json.")
     try:
         backbone = AutoModelForSeq2SeqLM.from_pretrained(
             lora["name"],

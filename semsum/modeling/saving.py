@@ -99,7 +99,7 @@ def _with_backbone(
     vars(config).pop("lora", None)  # from now on it is saved whole
     if kwargs.get("generation_config") is None:
         kwargs["generation_config"] = GenerationConfig(**read_settings(required(GENERATION_CONFIG_NAME)))
-    trained = {}
+    trained: dict[str, torch.Tensor] = {}
     for path in _weight_files(name, options) or [required(SAFE_WEIGHTS_NAME)]:
         with reading(path):
             trained |= load_file(path)

@@ -18,7 +18,7 @@ _COUNTS = (
     *("max_new_tokens", "max_length", "min_new_tokens", "min_length"),
     *("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id"),
 )
-_PENALTIES = ("repetition_penalty", "length_penalty")
+_PENALTIES = ("repetition_penalty", "encoder_repetition_penalty", "length_penalty")
 _UNDERSTOOD = {*_COUNTS, *_PENALTIES, "early_stopping", "use_cache", "transformers_version"}
 # Other options do nothing at these values.
 _IDLE = {"synced_gpus": False} | GenerationConfig._get_default_generation_params()
@@ -65,8 +65,10 @@ def beam_settings(model: PreTrainedModel, options: dict[str, Any]) -> BeamSettin
     if not all(type(given[key]) is type(_IDLE.get(key)) and given[key] == _IDLE[key] for key in others):
         return None
     are_counts = all(type(given.get(key, 0)) is int and given.get(key, 0) >= 0 for key in _COUNTS)
-    repetition_penalty, length_penalty = (given.get(key, 1.0) for key in _PENALTIES)
-    if not (are_counts and isinstance(repetition_penalty, float) and isinstance(length_penalty, int | float)):
+    penalties = {key: given.get(key, 1.0) for key in _PENALTIES}
+    *factors, length_penalty = penalties.values()
+    are_factors = all(isinstance(factor, float) and factor > 0 for factor in factors)
+    if not (are_counts and are_factors and isinstance(length_penalty, int | float)):
         return None
     if not {"decoder_start_token_id", "eos_token_id"} <= given.keys():
         return None
@@ -79,8 +81,7 @@ def beam_settings(model: PreTrainedModel, options: dict[str, Any]) -> BeamSettin
         max_new_tokens=given.get("max_new_tokens", given.get("max_length", 0) - 1),
         min_new_tokens=given.get("min_new_tokens", given.get("min_length", 0) - 1),
         no_repeat_ngram_size=given.get("no_repeat_ngram_size", 0),
-        repetition_penalty=repetition_penalty,
-        length_penalty=length_penalty,
+        **penalties,
         early_stopping=given.get("early_stopping", False),
     )
     return settings if _suits(model, settings) else None
@@ -88,16 +89,14 @@ def beam_settings(model: PreTrainedModel, options: dict[str, Any]) -> BeamSettin
 
 def _suits(model: PreTrainedModel, settings: BeamSettings) -> bool:
     # Greedy search penalises logits, which only a copy head gives as log-probabilities.
-    penalises_logits = (
-        settings.num_beams == 1 and settings.repetition_penalty != 1 and model.copy_head is None
-    )
+    has_penalty = (settings.repetition_penalty, settings.encoder_repetition_penalty) != (1, 1)
+    penalises_logits = settings.num_beams == 1 and has_penalty and model.copy_head is None
     positions = getattr(getattr(model, "backbone", model).config, "max_position_embeddings", None)
     return (
         not penalises_logits
         and 0 < settings.num_return_sequences <= settings.num_beams <= model.config.vocab_size / 2
         and max(settings.start_id, settings.end_id) < model.config.vocab_size
         and max(0, settings.min_new_tokens - 1) < settings.max_new_tokens <= (positions or torch.inf)
-        and settings.repetition_penalty > 0
         and abs(settings.length_penalty) <= _MAX_LENGTH_PENALTY
         and settings.early_stopping in (True, False, "never")
     )
@@ -114,7 +113,11 @@ def search_in_torch(
     source = model.get_encoder()(**inputs)
     stepper = kind(model, settings.start_id, settings.end_id)
     state, memory = stepper.begin(source.last_hidden_state, source.source_ids, source.source_mask)
-    return beam_search(stepper, state, memory, settings, steer)
+    is_in_source = None
+    if settings.encoder_repetition_penalty != 1:  # as in the library, padding counts too
+        nowhere = source.source_mask.new_zeros(len(source.source_ids), model.config.vocab_size).bool()
+        is_in_source = nowhere.scatter(1, source.source_ids, True)
+    return beam_search(stepper, state, memory, settings, steer, is_in_source)
 
 
 @torch.no_grad()

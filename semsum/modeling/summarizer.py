@@ -38,6 +38,13 @@ class SummarizerModel(CheckpointModel, GenerationMixin):
         """As the library's, with the same tokens. Greedy and beam search take a leaner loop."""
         if kwargs.get("max_length") is not None:
             kwargs.setdefault("max_new_tokens", None)  # or the checkpoint's would overrule the caller
+        if (
+            not args
+            and "input_ids" not in kwargs
+            and isinstance(kwargs.get("encoder_outputs"), SourceEncoding)
+        ):
+            # `encoder_repetition_penalty` needs them, and the library would make some up.
+            kwargs["input_ids"] = kwargs["encoder_outputs"].source_ids
         is_plain = not args or (len(args) == 1 and "input_ids" not in kwargs)
         found = search(self, dict(zip(["input_ids"], args, strict=False)) | kwargs) if is_plain else None
         return super().generate(*args, **kwargs) if found is None else found

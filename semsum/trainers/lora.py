@@ -32,7 +32,6 @@ def add_lora(model: PreTrainedModel, backbone: str, settings: LoraSettings) -> N
     """From now on the model saves only what is trained, with its backbone's name."""
     from peft import LoraConfig, inject_adapter_in_model
     from peft.tuners.lora import Linear, LoraLayer
-    from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING as USUAL_TARGETS
 
     # The updates fit these very weights. The cache names a snapshot's folder after its commit.
     if Path(backbone).exists():
@@ -40,8 +39,7 @@ def add_lora(model: PreTrainedModel, backbone: str, settings: LoraSettings) -> N
     else:
         origin = {"name": backbone, "revision": Path(cached_file(backbone, CONFIG_NAME)).parent.name}
 
-    targets = settings.target_modules or USUAL_TARGETS.get(model.backbone.config.model_type)
-    inject_adapter_in_model(LoraConfig(**vars(settings) | {"target_modules": targets}), model.backbone)
+    inject_adapter_in_model(LoraConfig(**vars(settings)), model.backbone)
     layers = {name: layer for name, layer in model.named_modules() if isinstance(layer, LoraLayer)}
     for name, layer in layers.items():
         if not isinstance(layer, Linear) or layer is model.get_output_embeddings():

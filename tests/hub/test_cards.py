@@ -13,6 +13,7 @@ from semsum.checkpoints import bundled_names
 from semsum.hub.bundled import facts
 from semsum.hub.cards import make_card
 
+from ..bundled import SUMMARIZERS
 from .checks import examples_in, load
 
 ROOT = Path(__file__).parents[2]
@@ -30,7 +31,7 @@ def test_a_bundled_card_is_up_to_date(name):
     assert all((ROOT / "recipes" / recipe).exists() for recipe in facts(name)["recipes"])
 
 
-@BUNDLED
+@pytest.mark.parametrize("name", [*SUMMARIZERS, "dm-parser"])
 def test_a_bundled_cards_example_prints_what_it_says(name, capsys):
     [example] = examples_in(ModelCard.load(ROOT / f"model_cards/{name}.md"))
     exec(example, {})

@@ -100,6 +100,8 @@ def test_exported_graphs_give_torchs_tokens(tokenizer, monkeypatch, kind, settin
     documents = ["Hello", *NEWS]
     assert tokens(summarizer, documents[:1]) == tokens(summarizer, documents[:1], exact=True)
     assert tokens(summarizer, documents) == tokens(summarizer, documents, exact=True)
+    favouring = {"encoder_repetition_penalty": 1.5, "batch_size": 1}  # in torch, padding is favoured too
+    assert tokens(summarizer, NEWS[:2], **favouring) == tokens(summarizer, NEWS[:2], **favouring, exact=True)
 
 
 def test_exact_tokens_are_the_stock_loops(summarizer):
@@ -206,8 +208,9 @@ def test_a_calibration_holds_only_for_its_weights(tokenizer, monkeypatch, tmp_pa
     assert Calibration.stored(model) == (None, [])
 
 
-def test_the_bundled_calibrations_fit_their_weights(summarizer):
-    shortlist, ranges = Calibration.stored(summarizer.model)
+@pytest.mark.parametrize("name", ["semsum-gigaword", "acabs-gigaword"])
+def test_the_bundled_calibrations_fit_their_weights(name):
+    shortlist, ranges = Calibration.stored(load_summarizer(name).model)
     assert len(shortlist) > 1000 and all(low < high for low, high in ranges)
 
 

@@ -48,6 +48,7 @@ def options(draw):
         "num_return_sequences": draw(st.integers(1, beams)),
         "no_repeat_ngram_size": draw(st.integers(0, 3)),
         "repetition_penalty": draw(st.sampled_from([1.0, 0.7, 2.5])),
+        "encoder_repetition_penalty": draw(st.sampled_from([1.0, 1.0, 1.6])),
         "pad_token_id": draw(st.sampled_from([0, 1])),
         draw(st.sampled_from(["max_new_tokens", "max_length"])): draw(st.integers(5, 12)),
         draw(st.sampled_from(["min_new_tokens", "min_length"])): draw(st.integers(0, 4)),
@@ -65,7 +66,8 @@ def test_tokens_are_the_librarys(build, kind, options, use_copy, start):
     model = build(kind, use_copy, start)
     arguments = inputs_for(model) | options
     assert model.generate(**arguments).tolist() == GenerationMixin.generate(model, **arguments).tolist()
-    is_left_to_the_library = options["num_beams"] == 1 and options["repetition_penalty"] != 1 and not use_copy
+    has_penalty = {options["repetition_penalty"], options["encoder_repetition_penalty"]} != {1}
+    is_left_to_the_library = options["num_beams"] == 1 and has_penalty and not use_copy
     assert (search(model, arguments) is None) == is_left_to_the_library
 
 
