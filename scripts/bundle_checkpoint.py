@@ -30,6 +30,7 @@ def bundle(run: Path, folder: Path) -> None:
             settings.pop("auto_map", None)
             if has_parser and name == "tokenizer_config.json":
                 settings["bundled_parser"] = PARSER
+                settings.pop("has_parser", None)  # that would promise a parser in the folder
             write_json(folder / name, settings, indent=2)
     print(f"{folder.name}: {sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.1f} MB")
 
