@@ -12,6 +12,7 @@ from transformers import AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer, pipeli
 
 import semsum
 from semsum.checkpoints import bundled_names
+from semsum.hub.bundled import facts
 
 from .bundled import SUMMARIZERS
 
@@ -58,6 +59,13 @@ def test_a_ready_encoding_gives_the_same_headlines():
     batch = tokenizer(NEWS[:2], padding=True, return_tensors="pt")
     encoded = {"encoder_outputs": model.get_encoder()(**batch), "attention_mask": batch["attention_mask"]}
     assert model.generate(**encoded).equal(model.generate(**batch))
+
+
+@pytest.mark.slow
+def test_the_large_models_card_has_a_true_example():
+    card = facts("semsum-gigaword-base")
+    summarize = pipeline("summarization", model=semsum.checkpoint("semsum-gigaword-base"))
+    assert summarize(card["document"]) == [{"summary_text": card["output"]}]
 
 
 def test_the_bare_pipeline_uses_the_default_model():
