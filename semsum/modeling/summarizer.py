@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
-from transformers import GenerationMixin
+from transformers import EncoderRepetitionPenaltyLogitsProcessor, GenerationMixin
 from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
 
 from .copying import IGNORED_LABEL, CopyMixture
@@ -48,6 +48,16 @@ class SummarizerModel(CheckpointModel, GenerationMixin):
         is_plain = not args or (len(args) == 1 and "input_ids" not in kwargs)
         found = search(self, dict(zip(["input_ids"], args, strict=False)) | kwargs) if is_plain else None
         return super().generate(*args, **kwargs) if found is None else found
+
+    def _get_logits_processor(self, generation_config: Any, *args: Any, **kwargs: Any) -> Any:
+        """Transformers 5.17 has one source a sentence for this penalty, and lays them on the first beams."""
+        processors = super()._get_logits_processor(generation_config, *args, **kwargs)
+        rows = max(generation_config.num_beams or 1, generation_config.num_return_sequences or 1)
+        for processor in processors:
+            is_ours = getattr(processor, "encoder_input_ids", None) is kwargs.get("encoder_input_ids")
+            if isinstance(processor, EncoderRepetitionPenaltyLogitsProcessor) and is_ours:
+                processor.encoder_input_ids = processor.encoder_input_ids.repeat_interleave(rows, 0)
+        return processors
 
     def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
         shifted = functional.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)

@@ -35,6 +35,7 @@ def backbone(kind, tmp_path):
     tokenizer = AutoTokenizer.from_pretrained(semsum.DEFAULT_MODEL, edge_labels=[], bundled_parser=None)
     tokenizer.save_pretrained(tmp_path / "backbone")
     shared = {"vocab_size": len(tokenizer), "d_model": 16, "eos_token_id": 3, "pad_token_id": 0}
+    shared["bos_token_id"] = tokenizer.bos_token_id
     torch.manual_seed(0)
     if kind == "t5":
         model = T5ForConditionalGeneration(T5Config(**shared, d_kv=8, d_ff=16, num_layers=1, num_heads=2))
