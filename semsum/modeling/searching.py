@@ -61,6 +61,8 @@ def beam_settings(model: PreTrainedModel, options: dict[str, Any]) -> BeamSettin
     if any(options.get(key, 0) is None for key in ("num_beams", "num_return_sequences", "length_penalty")):
         return None
     given = {key: value for key, value in (given | options).items() if value is not None}
+    if isinstance(ends := given.get("eos_token_id"), list) and len(ends) == 1:
+        given["eos_token_id"] = ends[0]  # the Trainer of Transformers 5.17 makes it a list
     others = given.keys() - _UNDERSTOOD
     if not all(type(given[key]) is type(_IDLE.get(key)) and given[key] == _IDLE[key] for key in others):
         return None
