@@ -74,7 +74,7 @@ class CheckpointModel(PreTrainedModel):
             _check_tensors(name, options, absent, [key for key, *_ in report["mismatched_keys"]])
         if kwargs.get("generation_config") is None:  # the library silently decodes greedily without it
             base = model.name_or_path  # differs for an adapter
-            read_settings(_find(base, GENERATION_CONFIG_NAME, options) or Path(base, GENERATION_CONFIG_NAME))
+            read_settings(_required(base, GENERATION_CONFIG_NAME, options))
         if path := _find(name, "tokenizer_config.json", options):
             read_settings(path)  # AutoTokenizer reads it before any code of ours, and names no file
         return (model, report) if kwargs.get("output_loading_info") else model
@@ -84,10 +84,6 @@ def _with_backbone(
     cls: type[PreTrainedModel], name: str | os.PathLike[str], kwargs: dict[str, Any], options: dict[str, Any]
 ) -> dict[str, Any] | None:
     """For a LoRA checkpoint, the arguments that make the library load it as an ordinary, whole model."""
-
-    def required(file_name: str) -> Path:
-        return _find(name, file_name, options) or Path(name, file_name)
-
     path = _find(name, CONFIG_NAME, options)
     if not path or not (lora := read_settings(path).get("lora")):
         return None
@@ -98,9 +94,10 @@ def _with_backbone(
         config, kwargs = cls.config_class.from_pretrained(config or name, return_unused_kwargs=True, **kwargs)
     vars(config).pop("lora", None)  # from now on it is saved whole
     if kwargs.get("generation_config") is None:
-        kwargs["generation_config"] = GenerationConfig(**read_settings(required(GENERATION_CONFIG_NAME)))
+        settings = read_settings(_required(name, GENERATION_CONFIG_NAME, options))
+        kwargs["generation_config"] = GenerationConfig(**settings)
     trained: dict[str, torch.Tensor] = {}
-    for path in _weight_files(name, options) or [required(SAFE_WEIGHTS_NAME)]:
+    for path in _weight_files(name, options) or [_required(name, SAFE_WEIGHTS_NAME, options)]:
         with reading(path):
             trained |= load_file(path)
     return kwargs | dtypes | {"config": config, "state_dict": merged_weights(trained, lora, options)}
@@ -116,6 +113,11 @@ def _find(name: str | os.PathLike[str], file_name: str, options: dict[str, Any])
         **options,
     )
     return Path(path) if path else None
+
+
+def _required(name: str | os.PathLike[str], file_name: str, options: dict[str, Any]) -> Path:
+    """If the file is missing, where it belongs, so that reading it gives an error that names it."""
+    return _find(name, file_name, options) or Path(name, file_name)
 
 
 def _saved_tensors(cls: type[PreTrainedModel], name: str, options: dict[str, Any]) -> set[str]:
