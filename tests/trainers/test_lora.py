@@ -60,6 +60,12 @@ def logits(model):
     return model.eval()(**tokenizer([DOCUMENT], text_target=["Acme sells mine"], return_tensors="pt")).logits
 
 
+def assert_same_weights(model, other):
+    """Logits may differ in the last bit: a product's rounding depends on where a file puts its tensors."""
+    torch.testing.assert_close(model.state_dict(), other.state_dict(), atol=0, rtol=0)
+    torch.testing.assert_close(logits(model), logits(other))
+
+
 @pytest.mark.parametrize("kind", ["t5", "bart"])
 @pytest.mark.parametrize("loader", [AutoModel, semsum.SemSumForConditionalGeneration])
 def test_the_loaded_model_is_the_one_that_peft_ran(loader, backbone, tmp_path):
@@ -87,7 +93,7 @@ def test_the_loaded_model_is_the_one_that_peft_ran(loader, backbone, tmp_path):
         ("small", {"dtype": "auto"}),
         ("small", {"config": loaded.config}),
     ]:
-        assert logits(loader.from_pretrained(tmp_path / folder, **options)).equal(logits(loaded))
+        assert_same_weights(loader.from_pretrained(tmp_path / folder, **options), loaded)
 
 
 @pytest.mark.parametrize("kind", ["t5", "bart"])
@@ -106,7 +112,7 @@ def test_a_loaded_model_runs_in_int8_and_is_saved_whole(train, backbone, tmp_pat
     assert summarizer(DOCUMENT)[0]["summary_text"]
     summarizer.save_pretrained(tmp_path / "whole")
     shutil.rmtree(backbone)
-    assert logits(AutoModel.from_pretrained(tmp_path / "whole")).equal(logits(summarizer.model))
+    assert_same_weights(AutoModel.from_pretrained(tmp_path / "whole"), summarizer.model)
 
 
 def test_a_resumed_run_ends_with_the_same_weights(train, tmp_path):
@@ -124,7 +130,7 @@ def test_a_backbone_on_the_users_disk_is_published_inside_the_model(train, backb
     with checked_copy(folder) as copy:
         shutil.rmtree(backbone)
         assert str(backbone) not in (copy / "config.json").read_text()
-        assert logits(AutoModel.from_pretrained(copy)).equal(expected)
+        torch.testing.assert_close(logits(AutoModel.from_pretrained(copy)), expected)
 
 
 def retrain(backbone):
