@@ -4,7 +4,8 @@ minutes: 180
 stages:
   dm_parser: {share: 7}
   semsum_gigaword_likelihood: {share: 7}
-  semsum_gigaword: {share: 5}
+  semsum_gigaword_rewards: {share: 4}
+  semsum_gigaword: {share: 1}
   acabs_gigaword_likelihood: {share: 3}
   acabs_gigaword: {share: 1, save_total_limit: 2}
 
@@ -27,9 +28,10 @@ rehearsal:
         per_device_train_batch_size: 8
       vocab_size: 2000
       model_config: {backbone_config: {encoder_layers: 1, decoder_layers: 1}}
-    semsum_gigaword:
+    semsum_gigaword_rewards:
       <<: *little
       max_sample_tokens: 8
+    semsum_gigaword: *little
     acabs_gigaword_likelihood:
       <<: *little
       vocab_size: 2000

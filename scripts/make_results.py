@@ -32,7 +32,7 @@ class TestSet(NamedTuple):
     protocol: str
     baseline: str
     about: str
-    with_models: bool = False  # the peer and the model-based metrics, which are slow
+    with_models: bool = False  # the model-based metrics, which are slow
     english: bool = True
 
 
@@ -108,7 +108,7 @@ PUBLISHED = {
     "duc2004.seq3.txt": "SEQ3 (Baziotis et al. 2019)",
     "duc2004.naus.txt": "NAUS (Liu et al. 2022)",
 }
-LARGE = "semsum-gigaword-base"
+SUMMARIZERS = [name for name in bundled_names() if "parser" not in name]
 PEER = "google/flan-t5-small"
 PEER_SETTINGS = {
     "prompt": "Briefly summarize this sentence: ",
@@ -132,8 +132,8 @@ Each cell is a mean with its 95% bootstrap interval. A \\* marks a difference fr
 - **flan-t5 saw Gigaword's training set** in its instruction tuning. That holds for the peer,
   `{PEER}`, and for the backbone of `semsum-gigaword-base`.
 - The default was trained on the training splits of `gigaword`, both Reuters sets and `google-compression`.
-  The peer runs as it is published.
-- The peer has been run on the first three sets, and `{LARGE}` on the first two.
+  So was the large model, less `reuters-1987`; only its keyword head saw compressions. The peer runs as it
+  is published.
 - BERTScore, MoverScore and entailment use {SAMPLE_ROWS} evenly spaced rows of the first three sets, so
   their intervals are wide.
 - BERTScore uses the SemSUM paper's encoder.
@@ -173,11 +173,6 @@ def cached_metric(name: str, cache: Cache) -> Metric:
     return Cached(dtype="bfloat16")
 
 
-def bundled_summarizers(test_set: TestSet) -> list[str]:
-    names = [name for name in bundled_names() if "parser" not in name]
-    return [name for name in names if name != LARGE or test_set.name in ("gigaword", "duc2004")]
-
-
 def systems_for(test_set: TestSet, documents: list[str], data: Path, cache: Cache) -> list[System]:
     def run(model: str, files: list[Path], **settings: Any) -> System:
         inputs = [model, settings, PROTOCOLS[test_set.protocol].generation, documents]
@@ -193,9 +188,8 @@ def systems_for(test_set: TestSet, documents: list[str], data: Path, cache: Cach
             file for part in ("inference", "modeling", "tokenization") for file in PACKAGE.glob(f"{part}/*.*")
         ]
         parser = list(PACKAGE.glob("checkpoints/dm-parser/*"))
-        for name in bundled_summarizers(test_set):
+        for name in SUMMARIZERS:
             systems.append(run(name, [*Path(checkpoint(name)).rglob("*"), *parser, *code]))
-    if test_set.with_models:
         systems.append(run(PEER, [], **PEER_SETTINGS))
     for file, name in PUBLISHED.items():
         if file.startswith(f"{test_set.name}."):

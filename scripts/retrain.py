@@ -23,7 +23,12 @@ from semsum.trainers.runs import recorded_recipe
 RECIPES = Path(__file__).resolve().parents[1] / "recipes"
 # A chain's stages run in turn. Each names the folder of the one before under the given key.
 CHAINS: list[dict[str, str | None]] = [
-    {"dm-parser": None, "semsum-gigaword-likelihood": "parser", "semsum-gigaword": "model_name_or_path"},
+    {
+        "dm-parser": None,
+        "semsum-gigaword-likelihood": "parser",
+        "semsum-gigaword-rewards": "model_name_or_path",
+        "semsum-gigaword": "model_name_or_path",
+    },
     {"acabs-gigaword-likelihood": None, "acabs-gigaword": "model_name_or_path"},
 ]
 SHIPPED = ("dm-parser", "semsum-gigaword", "acabs-gigaword")

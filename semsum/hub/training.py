@@ -18,7 +18,7 @@ _SETTINGS = (
     *("optim", "learning_rate", "encoder_learning_rate", "lr_scheduler_type", "warmup_steps"),
     *("adam_beta1", "adam_beta2", "weight_decay", "max_grad_norm", "label_smoothing_factor"),
     *("likelihood_epochs", "actor_critic_epochs", "rewards", "baseline", "num_samples", "temperature"),
-    "critic_every",
+    *("critic_every", "keyword_head_size", "keyword_weight"),
     *("critic_warmup_steps", "alternating_learning_rate", "policy_learning_rate", "critic_learning_rate"),
 )
 # The arguments of `Trainer.create_model_card`, and their names in a card's metadata.

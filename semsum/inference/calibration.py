@@ -105,9 +105,11 @@ def _linear_layers(model: PreTrainedModel) -> list[nn.Module]:
 
 
 def _digest(model: PreTrainedModel) -> str:
-    """Of a sample of every weight, rounded as for a half-precision checkpoint."""
+    """Of a sample of each weight that writes words, rounded as for a half-precision checkpoint."""
     digest = hashlib.sha256()
-    for _, weight in sorted(model.named_parameters(), key=lambda named: named[0]):
+    for name, weight in sorted(model.named_parameters(), key=lambda named: named[0]):
+        if name.startswith("keyword_head."):
+            continue
         sample = weight.detach().flatten()[:: max(1, weight.numel() // 4096) | 1]
         digest.update(sample.to("cpu", torch.float16).contiguous().numpy().tobytes())
     return digest.hexdigest()[:16]

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from transformers import PreTrainedModel
 
-from ..modeling.beams import BeamSettings, BeamStep, beam_search
+from ..modeling.beams import BeamSettings, BeamStep, Hypothesis, beam_search
+from ..modeling.keywords import Keywords, best_first
 from ..modeling.searching import search_in_torch
 from ..modeling.stepping import Stepper
 from .calibration import Calibration
@@ -47,7 +48,7 @@ class Int8Graphs:
         self.has_shortlist, self.state_count = stepper.has_shortlist, stepper.state_count
         # An exported graph refuses nothing, and only SemSUM's encoder has limits.
         self.check = getattr(model.get_encoder(), "check", lambda *inputs: None)
-        self.vocab_size = model.config.vocab_size
+        self.config, self.vocab_size = model.config, model.config.vocab_size
         ranges, output = (
             {} if stepper.has_outliers else calibration.by_layer(model),
             model.get_output_embeddings(),
@@ -69,9 +70,10 @@ class Int8Graphs:
         return self._beam_steps[arguments]
 
 
-def _encode(stepper: Stepper, *inputs: torch.Tensor) -> torch.Tensor:
+def _encode(stepper: Stepper, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
     keep_rows_apart(stepper, stepper.has_outliers)
-    return stepper.encode(*inputs)
+    states, head = stepper.encode(*inputs), getattr(stepper.model, "keyword_head", None)
+    return (states,) if head is None else (states, head(states).sigmoid())
 
 
 def _begin(stepper: Stepper, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -93,6 +95,7 @@ class Int8Decoder:
         self.graphs = graphs
         self.start_column, self.end_column = graphs.start_column, graphs.end_column
         self._states: dict[Source, np.ndarray] = {}
+        self._keywords: dict[Source, Keywords] = {}
 
     def search(
         self, sources: Sequence[Source], settings: BeamSettings, steering: Steering | None
@@ -119,7 +122,12 @@ class Int8Decoder:
             is_in_source = np.stack([np.isin(own, source.inputs["input_ids"]) for own, source in rows])
         steer = steering and partial(steering.in_numpy, tokens)
         found = beam_search(self, state, memory, settings, steer, is_in_source)
-        return [[own[each].tolist() for each in row] for own, row in zip(tokens, found, strict=True)]
+        return [
+            best_first(
+                [Hypothesis(own[each].tolist(), score) for each, score in row], self._keywords.get(source)
+            )
+            for source, own, row in zip(sources, tokens, found, strict=True)
+        ]
 
     def step(self, sequences: Any, parents: Any, state: Sequence[Any], memory: Sequence[Any]) -> Any:
         return self.graphs.step(sequences, parents, *state, *memory)
@@ -141,5 +149,8 @@ class Int8Decoder:
                 raise ValueError(
                     "the tokenizer has tokens that the model lacks. Call resize_token_embeddings."
                 )
-            self._states[source] = self.graphs.encode(*inputs)[0][0]
+            [self._states[source]], *chances = self.graphs.encode(*inputs)
+            if chances:
+                weight = self.graphs.config.keyword_weight  # as it is now, not when it was exported
+                self._keywords[source] = Keywords(source.inputs["input_ids"], chances[0][0].tolist(), weight)
         return self._states[source]

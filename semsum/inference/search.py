@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from transformers import LogitsProcessorList
 
+from ..modeling.keywords import find_keywords
 from ..modeling.searching import beam_settings
 from .decoding import ExactDecoder, Int8Decoder
 from .engine import Engine
@@ -83,28 +84,30 @@ class Search:
         return [(each * self.count)[: self.count] for each in results] if self.samples else results
 
     def scores(self, source: Source, sequences: list[list[int]]) -> list[float]:
-        """Log-probabilities, with the penalties by which beam search ranks."""
+        """Log-probabilities, with the penalties and the keywords' merit by which beam search ranks."""
         repeat_cost, penalty = self._setting("repetition_penalty") or 1, self._setting("length_penalty")
         in_source = dict.fromkeys(
             source.inputs["input_ids"], self._setting("encoder_repetition_penalty") or 1
         )
+        encoded = self.model.get_encoder()(**padded_batch([source], self.model.device), return_dict=True)
+        [keywords] = find_keywords(self.model, encoded)
         scores = []
-        for ids, logits in zip(sequences, self.read(source, *sequences).logits, strict=True):
+        for ids, logits in zip(sequences, self.read(source, *sequences, encoded=encoded).logits, strict=True):
             written = logits.float().log_softmax(-1)[range(len(ids)), ids].tolist()
             costs = [
                 (repeat_cost if token in (self.start_id, *ids[:step]) else 1) / in_source.get(token, 1)
                 for step, token in enumerate(ids)
             ]
-            scores.append(sum(map(mul, written, costs)) / len(ids) ** (1 if penalty is None else penalty))
+            score = sum(map(mul, written, costs)) / len(ids) ** (1 if penalty is None else penalty)
+            scores.append(score + keywords.merit(ids) if keywords else score)
         return scores
 
-    def read(self, source: Source, *sequences: list[int], **flags: bool) -> Any:
-        """The model's output when it is made to write each of `sequences`."""
+    def read(self, source: Source, *sequences: list[int], encoded: Any = None, **flags: bool) -> Any:
+        """The model's output when it is made to write each of `sequences`. Several need `encoded`."""
         device, longest = self.model.device, max(map(len, sequences))
         fed = [[self.start_id, *ids[:-1], *[self.start_id] * (longest - len(ids))] for ids in sequences]
         inputs = padded_batch([source], device)
-        if len(sequences) > 1:  # the source is encoded once
-            encoded = self.model.get_encoder()(**inputs, return_dict=True)
+        if encoded is not None:
             repeated = {
                 name: part.repeat_interleave(len(fed), 0)
                 for name, part in encoded.items()

@@ -55,6 +55,11 @@ class Beams(NamedTuple):
     finished_scores: Array  # (sentences, num_beams)
 
 
+class Hypothesis(NamedTuple):
+    ids: list[int]  # without the start, and up to the end
+    score: float
+
+
 class BeamStep(nn.Module):
     """Extends every beam by a token. Tensor operations only, so it runs on any device and can be exported."""
 
@@ -130,9 +135,9 @@ def beam_search(
     settings: BeamSettings,
     steer: Steer | None = None,
     is_in_source: Array | None = None,
-) -> list[list[list[int]]]:
+) -> list[list[Hypothesis]]:
     """
-    Each sentence's finished sequences of columns, best first, without the start and up to the end.
+    Each sentence's finished sequences of columns, best first.
 
     `state` changes at each step and `memory` does not. In both, a row is a sentence.
     `encoder_repetition_penalty` needs `is_in_source`, which is (sentences, columns).
@@ -154,7 +159,7 @@ def beam_search(
     if is_in_source is not None:
         scales = filled(1, "float32", is_in_source.shape[1])
         scales[is_in_source] = 1 / settings.encoder_repetition_penalty
-    found: list[list[list[int]]] = [[] for _ in rows]
+    found: list[list[Hypothesis]] = [[] for _ in rows]
     for length in range(1, settings.max_new_tokens + 1):
         log_probs, *state = runner.step(beams[0], parents, state, memory)
         if scales is not None:
@@ -172,7 +177,7 @@ def beam_search(
         finished, scores = (array[ended].tolist() for array in beams[2:])
         for place, sequences, their_scores in zip(ended, finished, scores, strict=True):
             found[rows[place]] = [
-                _up_to(runner.end_column, sequence[1:])
+                Hypothesis(_up_to(runner.end_column, sequence[1:]), score)
                 for sequence, score in zip(sequences, their_scores, strict=True)
                 if score > _NEVER / 2
             ]

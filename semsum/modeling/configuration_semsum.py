@@ -1,4 +1,5 @@
 import copy
+import math
 from typing import Any
 
 from transformers import AutoConfig, PreTrainedConfig
@@ -34,6 +35,13 @@ def _as_config(backbone: PreTrainedConfig | dict[str, Any] | None) -> PreTrained
     return AutoConfig.for_model(**(settings if "model_type" in settings else _PAPER_BACKBONE | settings))
 
 
+def check_keyword_settings(size: int | None, weight: float) -> None:
+    if size is not None and size < 1:
+        raise ValueError(f"keyword_head_size is at least 1, not {size}.")
+    if not 0 <= weight < math.inf:
+        raise ValueError(f"keyword_weight is 0 or more, not {weight}.")
+
+
 class SemSumConfig(PreTrainedConfig):
     """
     The defaults are the paper's model.
@@ -52,6 +60,9 @@ class SemSumConfig(PreTrainedConfig):
         use_copy: Mix in a distribution over the source's tokens.
         copy_projection: Project the decoder's state before it meets the source's.
         copy_only_token_ids: Tokens that can be copied but never generated, such as digits.
+        keyword_head_size: If given, the width of a head that predicts which of the source's words the
+            headline holds. Beam search then ranks its finished beams by that too.
+        keyword_weight: The head's say in the ranking. With 0 it has none.
     """
 
     model_type = "semsum"
@@ -75,6 +86,8 @@ class SemSumConfig(PreTrainedConfig):
         use_copy: bool = True,
         copy_projection: bool = False,
         copy_only_token_ids: list[int] | None = None,
+        keyword_head_size: int | None = None,
+        keyword_weight: float = 1.0,
         **kwargs: Any,
     ) -> None:
         kwargs["format_version"] = format_version(kwargs)
@@ -90,6 +103,7 @@ class SemSumConfig(PreTrainedConfig):
             raise ValueError(
                 f"{graph_attention_heads} graph attention heads do not divide a width of {width}."
             )
+        check_keyword_settings(keyword_head_size, keyword_weight)
         self.backbone_config = backbone
         self.graph_encoder = graph_encoder
         self.num_edge_labels = num_edge_labels
@@ -104,6 +118,8 @@ class SemSumConfig(PreTrainedConfig):
         self.use_copy = use_copy
         self.copy_projection = copy_projection
         self.copy_only_token_ids = list(copy_only_token_ids or [])
+        self.keyword_head_size = keyword_head_size
+        self.keyword_weight = keyword_weight
         for name in ("pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id"):
             kwargs.setdefault(name, getattr(backbone, name, None))
         if kwargs["decoder_start_token_id"] is None:  # a T5 config names none, and starts from padding

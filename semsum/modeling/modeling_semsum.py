@@ -1,5 +1,6 @@
 """SemSUM (Jin, Wang and Wan, 2020): a graph encoder and a copy head around a library's Transformer."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -10,9 +11,10 @@ from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import can_return_tuple
 
 from .configuration_semsum import SemSumConfig
-from .copying import CopyHead
+from .copying import IGNORED_LABEL, CopyHead
 from .graph_encoder import GraphEncoder
-from .summarizer import SourceEncoding, SummarizerModel, SummarizerOutput, summary_outputs
+from .keywords import KeywordHead, find_keywords, keyword_head, rank_beam_output
+from .summarizer import SourceEncoding, SummarizerModel, SummarizerOutput, per_label, summary_outputs
 
 _TRUSTING_GATE = 3.0  # a pretrained backbone starts with 95% of the say, against the new copy head
 
@@ -115,6 +117,7 @@ class SemSumForConditionalGeneration(SummarizerModel):
             if config.use_copy
             else None
         )
+        self.keyword_head = KeywordHead(width, config.keyword_head_size) if config.keyword_head_size else None
         self.post_init()
 
     @classmethod
@@ -133,7 +136,7 @@ class SemSumForConditionalGeneration(SummarizerModel):
         return model
 
     def _init_weights(self, module: nn.Module) -> None:
-        """For the graph encoder and the copy head. The backbone has its own."""
+        """For the graph encoder and the heads. The backbone has its own."""
         if isinstance(module, nn.Linear):
             is_residual = self.graph_encoder is not None and module is self.graph_encoder.widen
             (nn.init.zeros_ if is_residual else nn.init.xavier_uniform_)(module.weight)
@@ -180,6 +183,25 @@ class SemSumForConditionalGeneration(SummarizerModel):
         )
         self.config.num_edge_labels = count
 
+    def new_keyword_head(self, size: int, weight: float) -> None:
+        self.config.keyword_head_size, self.config.keyword_weight = size, weight
+        self.keyword_head = KeywordHead(self.config.hidden_size, size).to(self.device, self.dtype)
+
+    def _beam_search(self, input_ids: Tensor, *args: Any, generation_config: Any, **kwargs: Any) -> Any:
+        """The library's loop, ranked as our own is."""
+        if keyword_head(self) is None:
+            return super()._beam_search(input_ids, *args, generation_config=generation_config, **kwargs)
+        asked, every = generation_config, copy.copy(generation_config)
+        every.num_return_sequences = asked.num_beams
+        every.return_dict_in_generate = every.output_scores = True
+        keywords = find_keywords(self, kwargs["encoder_outputs"], slice(None, None, asked.num_beams))
+        output = super()._beam_search(input_ids, *args, generation_config=every, **kwargs)
+        rank_beam_output(output, keywords, asked.num_return_sequences)
+        if not asked.return_dict_in_generate:
+            return output.sequences
+        unasked = {} if asked.output_scores else {"scores": None, "sequences_scores": None}
+        return type(output)(**{**output, **unasked})
+
     @can_return_tuple
     def forward(
         self,
@@ -195,11 +217,13 @@ class SemSumForConditionalGeneration(SummarizerModel):
         output_hidden_states: bool | None = None,
         num_items_in_batch: Tensor | int | None = None,
         loss_only: bool = False,
+        keywords_only: bool = False,
         **kwargs: Any,
     ) -> SummarizerOutput:
         """
         edges: (batch, edges, 3) of head, label and tail, as `SemSumTokenizer` makes them.
         loss_only: Skip the mixture over the whole vocabulary, which the loss does not need.
+        keywords_only: Give only the keyword head's loss. `labels` are then 1 or 0 for each source token.
         """
         output_attentions = self.config.output_attentions if output_attentions is None else output_attentions
         if output_hidden_states is None:
@@ -207,6 +231,8 @@ class SemSumForConditionalGeneration(SummarizerModel):
         source = encoder_outputs or self.get_encoder()(
             input_ids, attention_mask, edges, output_attentions, output_hidden_states
         )
+        if keywords_only:
+            return SummarizerOutput(loss=self._keyword_loss(source, labels, labels, num_items_in_batch))
         if decoder_input_ids is None:
             if labels is None:
                 raise ValueError("pass `labels` or `decoder_input_ids`, or call generate().")
@@ -235,4 +261,17 @@ class SemSumForConditionalGeneration(SummarizerModel):
             **summary_outputs(scores, labels, num_items_in_batch, loss_only, output_attentions),
             "decoder_hidden_states": decoded.decoder_hidden_states if output_hidden_states else None,
         }
+        if self.training and self.keyword_head is not None and labels is not None:
+            # The head keeps up with a changing encoder. Its loss adds a gradient, but no value.
+            is_written = (source.source_ids[:, :, None] == labels[:, None]).any(2).long()
+            targets = is_written.masked_fill(~source.source_mask, IGNORED_LABEL)
+            loss = self._keyword_loss(source, targets, labels, num_items_in_batch)
+            fields["loss"] = fields["loss"] + (loss - loss.detach())
         return SummarizerOutput(**fields, graph_attentions=source.graph_attentions)
+
+    def _keyword_loss(
+        self, source: SourceEncoding, targets: Tensor, labels: Tensor, count: Tensor | int | None
+    ) -> Tensor:
+        if self.keyword_head is None:
+            raise ValueError("this model has no keyword head. Its config needs a keyword_head_size.")
+        return per_label(self.keyword_head.summed_loss(source.last_hidden_state, targets), labels, count)

@@ -96,11 +96,16 @@ def _with_backbone(
     if kwargs.get("generation_config") is None:
         settings = read_settings(_required(name, GENERATION_CONFIG_NAME, options))
         kwargs["generation_config"] = GenerationConfig(**settings)
-    trained: dict[str, torch.Tensor] = {}
+    weights = merged_weights(stored_tensors(name, options), lora, options)
+    return kwargs | dtypes | {"config": config, "state_dict": weights}
+
+
+def stored_tensors(name: str | os.PathLike[str], options: dict[str, Any]) -> dict[str, torch.Tensor]:
+    tensors: dict[str, torch.Tensor] = {}
     for path in _weight_files(name, options) or [_required(name, SAFE_WEIGHTS_NAME, options)]:
         with reading(path):
-            trained |= load_file(path)
-    return kwargs | dtypes | {"config": config, "state_dict": merged_weights(trained, lora, options)}
+            tensors |= load_file(path)
+    return tensors
 
 
 def _find(name: str | os.PathLike[str], file_name: str, options: dict[str, Any]) -> Path | None:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from transformers import GenerationConfig, PreTrainedModel
 
 from .beams import BeamSettings, Steer, beam_search
+from .keywords import best_first, find_keywords
 from .stepping import Stepper
 from .stepping_acabs import ACAbsStepper
 from .stepping_semsum import BartStepper, T5Stepper
@@ -119,7 +120,8 @@ def search_in_torch(
     if settings.encoder_repetition_penalty != 1:  # as in the library, padding counts too
         nowhere = source.source_mask.new_zeros(len(source.source_ids), model.config.vocab_size).bool()
         is_in_source = nowhere.scatter(1, source.source_ids, True)
-    return beam_search(stepper, state, memory, settings, steer, is_in_source)
+    found = beam_search(stepper, state, memory, settings, steer, is_in_source)
+    return list(map(best_first, found, find_keywords(model, source)))
 
 
 @torch.no_grad()

@@ -64,6 +64,12 @@ class SummarizerModel(CheckpointModel, GenerationMixin):
         return shifted.masked_fill(shifted == IGNORED_LABEL, self.config.pad_token_id)
 
 
+def per_label(total: Tensor, labels: Tensor, num_items_in_batch: Tensor | int | None) -> Tensor:
+    """The Trainer counts labels over all accumulated batches and processes."""
+    count = (labels != IGNORED_LABEL).sum() if num_items_in_batch is None else num_items_in_batch
+    return total / torch.as_tensor(count, device=labels.device).clamp_min(1)
+
+
 def summary_outputs(
     scores: CopyMixture | Tensor,
     labels: Tensor | None,
@@ -79,9 +85,7 @@ def summary_outputs(
         else:
             logits = scores.flatten(0, 1).float()
             log_probs = -functional.cross_entropy(logits, labels.flatten(), reduction="none").view_as(labels)
-        # The Trainer counts labels over all accumulated batches and processes.
-        count = (labels != IGNORED_LABEL).sum() if num_items_in_batch is None else num_items_in_batch
-        fields["loss"] = -log_probs.sum() / torch.as_tensor(count, device=labels.device).clamp_min(1)
+        fields["loss"] = per_label(-log_probs.sum(), labels, num_items_in_batch)
         fields["label_log_probs"] = log_probs if loss_only else None
     if not isinstance(scores, CopyMixture):
         return fields | {"logits": scores}

@@ -79,6 +79,7 @@ class ModelArguments:
             if not self.backbone:
                 raise ValueError("lora adapts a pretrained backbone, so it goes only with the key backbone.")
             self.lora = checked_settings(self.lora, declared_types(LoraSettings), "lora")
+            LoraSettings(**self.lora)  # a wrong value should not wait for the download
         try:
             re.compile(self.copy_only or "")
         except re.error as error:

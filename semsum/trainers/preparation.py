@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, ClassVar
 
 import datasets
 import torch
@@ -16,7 +16,7 @@ from datasets import Dataset, concatenate_datasets
 from datasets.arrow_writer import ArrowWriter
 from datasets.fingerprint import Hasher
 from tqdm import tqdm
-from transformers import PreTrainedTokenizerBase
+from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from ..data import atomic_output
 from ..tokenization.dm_parser import MAX_WORDS, DMParser
@@ -52,11 +52,13 @@ class Preparation:
     cache_dir: str | None = None
     shuffle_graphs: bool = False
     device: torch.device | str = "cpu"  # for the parser
+    label_kind: ClassVar[tuple[str, ...]] = ()  # tells a subclass's chunks from these
 
     def prepare(self, sources: Sequence[Source], for_training: bool) -> Dataset:
         """For training, each reference makes a row. Otherwise only the first does."""
         # A chunk is named by a hash of all its inputs, so a changed file or parser is never missed.
         settings = [_describe(self.tokenizer), self.max_source_length, self.max_target_length]
+        settings += self.label_kind
         tokenizer_key = Hasher.hash([*settings, for_training, *["shuffled"] * self.shuffle_graphs])
         parts: list[Dataset] = []
         for source in sources:
@@ -126,15 +128,19 @@ class Preparation:
             max_length=self.max_source_length,
             **({"graphs": graphs} if getattr(self.tokenizer, "edge_labels", None) else {}),
         )
-        targets = self.tokenizer(text_target=summaries, max_length=self.max_target_length, **settings)
         return {
             "document": documents,
             "summary": summaries,
             "references": reference_lists,
             **{name: encoded[name] for name in ("input_ids", "edges") if name in encoded},
-            "labels": targets["input_ids"],
+            "labels": self._labels(documents, encoded, summaries, **settings),
             "length": [len(ids) for ids in encoded["input_ids"]],
         }
+
+    def _labels(
+        self, documents: list[str], encoded: BatchEncoding, summaries: list[str], **settings: Any
+    ) -> list[list[int]]:
+        return self.tokenizer(text_target=summaries, max_length=self.max_target_length, **settings).input_ids
 
     def _unknown_spelling(self, pairs: list[Pair]) -> str:
         """A byte-level vocabulary can spell anything, so it gives its unknown token only by name."""

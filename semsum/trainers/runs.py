@@ -55,7 +55,7 @@ def train_and_save(trainer: Trainer, recipe: Recipe, resume: str | bool | None) 
     _inherit_terms(trainer)
     with redirect_stdout(sys.stderr):  # the Trainer prints its progress
         metrics = trainer.train(resume_from_checkpoint=resume).metrics
-        if hasattr(trainer.model, "copy_head"):  # one of this package's summarizers
+        if hasattr(trainer.model, "copy_head") and trainer.changes_decoder:  # this package's summarizers
             calibrate(trainer.model, trainer.processing_class, trainer.train_dataset)
         trainer.save_model(_internal_call=True)  # or it would push before the evaluation
         trainer.save_state()

@@ -40,10 +40,11 @@ class DataArguments:
     protocol: str = "default"  # how validation is scored
     cache_dir: str | None = None
     shuffle_graphs: bool = False  # a control: each graph's nodes move to random words
+    preparation_class = Preparation
 
     def preparation(self, tokenizer: PreTrainedTokenizerBase, device: torch.device) -> Preparation:
         lengths = self.max_source_length, self.max_target_length
-        return Preparation(tokenizer, *lengths, self.cache_dir, self.shuffle_graphs, device)
+        return self.preparation_class(tokenizer, *lengths, self.cache_dir, self.shuffle_graphs, device)
 
 
 @dataclass
@@ -52,6 +53,8 @@ class SummarizerTrainingArguments(Seq2SeqTrainingArguments):
 
 
 class SummarizerTrainer(BudgetedTrainer, Seq2SeqTrainer):
+    changes_decoder = True  # so the int8 search must be calibrated anew
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.model_accepts_loss_kwargs = True  # so that labels are counted; `compute_loss` sees to the rest
@@ -123,6 +126,14 @@ def train_summarizer(recipe: Recipe) -> dict[str, Any]:
     return train_and_save(trainer, recipe, resume)
 
 
+def check_push(arguments: Seq2SeqTrainingArguments, frozen_backbone: str | None) -> None:
+    if arguments.push_to_hub and frozen_backbone and Path(frozen_backbone).exists():
+        raise ValueError(
+            "with lora, a pushed model would need its backbone's folder, which only you have. "
+            "Train without push_to_hub, and run `semsum publish`, which uploads the whole model."
+        )
+
+
 def trainer_inputs(
     model_arguments: ModelArguments, data: DataArguments, arguments: Seq2SeqTrainingArguments
 ) -> dict[str, Any]:
@@ -134,12 +145,7 @@ def trainer_inputs(
     )
     # A mistake should not wait for the parser.
     choose_metrics(None, data.protocol, True)
-    adapts_folder = model_arguments.lora is not None and Path(str(model_arguments.backbone)).exists()
-    if arguments.push_to_hub and adapts_folder:
-        raise ValueError(
-            "with lora, a pushed model would need its backbone's folder, which only you have. "
-            "Train without push_to_hub, and run `semsum publish`, which uploads the whole model."
-        )
+    check_push(arguments, None if model_arguments.lora is None else model_arguments.backbone)
     for source in [*train_sources, *validation_sources]:
         source.check()
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .actor_critic import train_actor_critic
+from .keywords import train_keywords
 from .parser import train_parser
 from .recipe import Recipe
 from .summarizer import train_summarizer
@@ -11,6 +12,7 @@ from .summarizer import train_summarizer
 TASKS: dict[str, Callable[[Recipe], dict[str, Any]]] = {
     "summarizer": train_summarizer,
     "actor-critic": train_actor_critic,
+    "keywords": train_keywords,
     "parser": train_parser,
 }
 

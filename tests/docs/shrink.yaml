@@ -39,7 +39,7 @@ recipes/acabs-gigaword.yaml:
     max_steps: 2
     critic_warmup_steps: 1
     max_sample_tokens: 4
-recipes/semsum-gigaword.yaml:
+recipes/semsum-gigaword-rewards.yaml:
   '\Z': "model_name_or_path: semsum-gigaword\nmax_steps: 2\nmax_sample_tokens: 4\n"
 recipes/acabs-paper.yaml:
   '\Z': |

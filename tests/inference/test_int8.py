@@ -88,6 +88,7 @@ def test_int8_layers_are_close_to_torchs(layer, apart, input_range):
         ("marian", {"adjacency_edges": True}),
         ("bart", {"graph_encoder": "gcn", "use_copy": False, "graph_hidden_size": 8}),
         ("t5", {"separate_maps": False, "layer_aggregation": False}),
+        ("marian", {"keyword_head_size": 8, "keyword_weight": 30.0}),
         ("acabs", {"use_copy": True}),
         ("acabs", {"use_copy": False, "tie_word_embeddings": False}),
     ],

@@ -126,7 +126,7 @@ def test_a_shortlist_of_every_other_token_changes_nothing(build, kind):
         stepper = stepper_class(model)(model, 2, 3, shortlist)
         state, memory = stepper.begin(source.last_hidden_state, source.source_ids, source.source_mask)
         [sequences] = beam_search(stepper, state, memory, settings)
-        return [memory[0][0, columns].tolist() if shortlist else columns for columns in sequences]
+        return [memory[0][0, columns].tolist() if shortlist else columns for columns, _ in sequences]
 
     assert found(set(range(40)) - {10, 11}) == found(None)
     assert {token for ids in found([30, 31]) for token in ids} <= {2, 3, 10, 11, 30, 31}

@@ -20,6 +20,7 @@ import semsum
 from semsum.hub.publishing import checked_copy
 from semsum.inference import load_summarizer
 from semsum.trainers.lora import LoraSettings, add_lora
+from semsum.trainers.tasks import train as run_task
 
 DOCUMENT = "Acme sold a mine on Monday."
 GRAPH = {"graph_hidden_size": 8, "graph_layers": 1}
@@ -104,6 +105,18 @@ def test_new_tokens_leave_the_output_layer_as_it_was(kind, train):
     after = model.get_output_embeddings().weight
     assert after[:-2].equal(before) and (after is embeddings.weight) == (kind == "bart")
     assert logits(model).shape[-1] == len(after)
+
+
+def test_a_keyword_head_leaves_the_checkpoint_small(train, pairs_csv, tmp_path):
+    start, folder = train(), tmp_path / "head"
+    recipe = {"task": "keywords", "model_name_or_path": str(start), "output_dir": str(folder)}
+    recipe |= {"train_data": pairs_csv, "cache_dir": str(tmp_path / "cache"), "max_steps": 2}
+    with pytest.raises(ValueError, match="backbone's folder"):
+        run_task(recipe | {"push_to_hub": True})
+    run_task(recipe)
+    before, after = (load_file(each / "model.safetensors").keys() for each in (start, folder))
+    assert {name.split(".")[0] for name in before ^ after} == {"keyword_head"}
+    torch.testing.assert_close(*(logits(AutoModel.from_pretrained(each)) for each in (start, folder)))
 
 
 def test_a_loaded_model_runs_in_int8_and_is_saved_whole(train, backbone, tmp_path):

@@ -77,7 +77,8 @@ def test_retraining_gives_the_default_the_new_parser(script, tiny_bert, tmp_path
     output = capsys.readouterr().out
     assert [*json.loads(output)] == ["dm-parser", "semsum-gigaword", "acabs-gigaword"]
     assert DMParser(runs / "semsum-gigaword/parser").files == DMParser(runs / "dm-parser").files
-    for name in ("semsum-gigaword", "acabs-gigaword"):
+    assert json.loads((runs / "semsum-gigaword/config.json").read_bytes())["keyword_head_size"]
+    for name in ("semsum-gigaword-rewards", "acabs-gigaword"):
         assert "policy_grad_norm" in (runs / name / "train.log").read_text()
 
     retrain.main(words)
