@@ -150,7 +150,6 @@ class Int8Decoder:
                     "the tokenizer has tokens that the model lacks. Call resize_token_embeddings."
                 )
             [self._states[source]], *chances = self.graphs.encode(*inputs)
-            if chances:
-                weight = self.graphs.config.keyword_weight  # as it is now, not when it was exported
+            if chances and (weight := self.graphs.config.keyword_weight):  # it may have changed since export
                 self._keywords[source] = Keywords(source.inputs["input_ids"], chances[0][0].tolist(), weight)
         return self._states[source]

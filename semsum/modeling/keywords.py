@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .beams import Hypothesis
+from .configuration_semsum import check_keyword_settings
 from .copying import IGNORED_LABEL
 
 # Both were chosen on Gigaword's validation split, where the result hardly depends on them.
@@ -34,10 +35,17 @@ class KeywordHead(nn.Module):
         )
 
 
+def written_tokens(source: Any, labels: Tensor) -> Tensor:
+    """The head's labels for the encoder's output, if all that is known of the summaries is their tokens."""
+    is_written = (source.source_ids[:, :, None] == labels[:, None]).any(2)
+    return is_written.long().masked_fill(~source.source_mask, IGNORED_LABEL)
+
+
 class Keywords:
     """One source's tokens, each with its chance of being in the reference."""
 
     def __init__(self, ids: Sequence[int], chances: Sequence[float], weight: float) -> None:
+        check_keyword_settings(None, weight)  # `from_pretrained` sets it after the config's own check
         self.chances = dict(sorted(zip(ids, chances, strict=True)))  # a repeated token keeps its highest
         self.weight = weight
 

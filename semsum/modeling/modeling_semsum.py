@@ -11,9 +11,9 @@ from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import can_return_tuple
 
 from .configuration_semsum import SemSumConfig
-from .copying import IGNORED_LABEL, CopyHead
+from .copying import CopyHead
 from .graph_encoder import GraphEncoder
-from .keywords import KeywordHead, find_keywords, keyword_head, rank_beam_output
+from .keywords import KeywordHead, find_keywords, keyword_head, rank_beam_output, written_tokens
 from .summarizer import SourceEncoding, SummarizerModel, SummarizerOutput, per_label, summary_outputs
 
 _TRUSTING_GATE = 3.0  # a pretrained backbone starts with 95% of the say, against the new copy head
@@ -231,7 +231,7 @@ class SemSumForConditionalGeneration(SummarizerModel):
         source = encoder_outputs or self.get_encoder()(
             input_ids, attention_mask, edges, output_attentions, output_hidden_states
         )
-        if keywords_only:
+        if keywords_only and labels is not None:
             return SummarizerOutput(loss=self._keyword_loss(source, labels, labels, num_items_in_batch))
         if decoder_input_ids is None:
             if labels is None:
@@ -239,7 +239,7 @@ class SemSumForConditionalGeneration(SummarizerModel):
             decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
         decoded = self.backbone(
             encoder_outputs=BaseModelOutput(
-                source.last_hidden_state, source.hidden_states, source.attentions
+                self._using_keyword_head(source.last_hidden_state), source.hidden_states, source.attentions
             ),
             attention_mask=source.source_mask,
             decoder_input_ids=decoder_input_ids,
@@ -263,11 +263,16 @@ class SemSumForConditionalGeneration(SummarizerModel):
         }
         if self.training and self.keyword_head is not None and labels is not None:
             # The head keeps up with a changing encoder. Its loss adds a gradient, but no value.
-            is_written = (source.source_ids[:, :, None] == labels[:, None]).any(2).long()
-            targets = is_written.masked_fill(~source.source_mask, IGNORED_LABEL)
+            targets = written_tokens(source, labels)
             loss = self._keyword_loss(source, targets, labels, num_items_in_batch)
             fields["loss"] = fields["loss"] + (loss - loss.detach())
         return SummarizerOutput(**fields, graph_attentions=source.graph_attentions)
+
+    def _using_keyword_head(self, states: Tensor) -> Tensor:
+        """The same states. Processes wait for a gradient of every weight, whoever makes the loss."""
+        if self.keyword_head is None or not torch.is_grad_enabled():
+            return states
+        return states + 0 * sum(weight.sum() for weight in self.keyword_head.parameters())
 
     def _keyword_loss(
         self, source: SourceEncoding, targets: Tensor, labels: Tensor, count: Tensor | int | None

@@ -1,11 +1,13 @@
 """Gives a trained SemSUM a new keyword head, and leaves the rest as it is."""
 
 import re
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
-from transformers import AutoConfig, BatchEncoding
+from transformers import AutoConfig, AutoTokenizer, BatchEncoding
 
 from ..evaluation.stemmer import stem
 from ..inference.loading import locate_model
@@ -13,6 +15,7 @@ from ..modeling.configuration_semsum import check_keyword_settings
 from ..modeling.modeling_semsum import SemSumForConditionalGeneration
 from ..modeling.saving import stored_tensors
 from ..tokenization.words import UNKNOWN_WORD
+from .actor_critic import CRITIC_FILE
 from .budget import TimeBudget
 from .models import ModelArguments
 from .preparation import Preparation
@@ -93,9 +96,15 @@ def train_keywords(recipe: Recipe) -> dict[str, Any]:
     resume = checkpoint_to_resume(arguments, recipe)
     inputs = trainer_inputs(model_arguments, data, arguments)
     model: SemSumForConditionalGeneration = inputs["model"].requires_grad_(False)
+    if model.config.num_edge_labels != config.num_edge_labels:
+        raise ValueError(f"the graphs have edge labels that {start} lacks. Train it on such graphs first.")
+    # Own graphs or another parser serve this run alone.
+    inputs["processing_class"] = AutoTokenizer.from_pretrained(start, trust_remote_code=False)
     model.new_keyword_head(arguments.keyword_head_size, arguments.keyword_weight)
     trainer = KeywordTrainer(**inputs)
     if lora:  # loading merged it into its backbone, so its own tensors are saved again
         model.config.lora, trainer.stored = lora, stored_tensors(start, {})
+    if Path(start, CRITIC_FILE).is_file() and arguments.should_save:
+        shutil.copy(Path(start, CRITIC_FILE), arguments.output_dir)
     budget.attach(trainer)
     return train_and_save(trainer, recipe, resume)

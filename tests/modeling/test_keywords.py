@@ -21,7 +21,7 @@ def with_head(build_model, backbone="marian", **settings):
 def test_merit_is_the_weighted_logarithm_of_the_expected_f1():
     keywords = Keywords([5, 6, 5, 7], [0.9, 0.5, 0.2, 0.1], weight=2)
     # 5 counts once, at its higher chance; 20 is new; 3 is the end.
-    assert keywords.merit([5, 5, 6, 20, 3]) == pytest.approx(2 * math.log(2 * (0.9 + 0.5 + 0.25) / (4 + 9)))
+    assert keywords.merit([5, 5, 6, 20, 3]) == pytest.approx(2 * math.log(2 * (0.9 + 0.5 + 0.2) / (4 + 9)))
     assert -math.inf < keywords.merit([3]) < keywords.merit([7, 3]) < keywords.merit([5, 3])
 
 
@@ -77,7 +77,9 @@ def test_training_moves_the_head_but_not_the_loss_or_other_gradients(build_model
     model.train()
     training_loss, training_gradients = step()
     head = {name for name, _ in model.keyword_head.named_parameters(prefix="keyword_head")}
-    assert training_gradients.keys() - gradients.keys() == head
+    # Distributed training needs a gradient for every weight, even if it is 0.
+    assert not any(gradients.pop(name).any() for name in head)
+    assert all(training_gradients[name].any() for name in head)
     torch.testing.assert_close(training_loss, loss)
     torch.testing.assert_close({name: training_gradients[name] for name in gradients}, gradients)
 
@@ -106,3 +108,10 @@ def test_the_head_is_saved_and_can_be_turned_off(build_model, batch, tmp_path):
 def test_bad_settings_are_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         SemSumConfig(**setting)
+
+
+def test_a_bad_weight_that_is_set_later_is_named(build_model, batch):
+    model = with_head(build_model)
+    model.config.keyword_weight = -1
+    with pytest.raises(ValueError, match="keyword_weight is 0 or more"):
+        model.generate(**batch, **BEAMS)

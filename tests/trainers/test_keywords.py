@@ -10,6 +10,8 @@ from transformers import AutoModel, AutoTokenizer
 import semsum
 from semsum.inference import load_summarizer
 from semsum.inference.calibration import Calibration
+from semsum.tokenization.graph_formats import format_sdp
+from semsum.tokenization.graphs import Graph
 from semsum.trainers.keywords import keyword_labels
 from semsum.trainers.tasks import train
 
@@ -36,7 +38,9 @@ def test_a_token_is_a_keyword_if_the_summary_has_its_words_stem():
 
 def test_only_the_head_learns_and_it_finds_the_keywords(tiny_recipe, run_recipe, add_head, pairs_csv):
     _, start = run_recipe(tiny_recipe)  # also fills the cache with chunks whose labels are summaries
+    (start / "critic.safetensors").write_text("kept")
     metrics, folder = add_head(start, max_steps=60, validation_data=pairs_csv)
+    assert (folder / "critic.safetensors").read_text() == "kept"
     before, after = (load_file(each / "model.safetensors") for each in (start, folder))
     assert {name.split(".")[0] for name in after.keys() - before.keys()} == {"keyword_head"}
     assert all(after[name].equal(before[name]) for name in before)
@@ -63,6 +67,13 @@ def test_a_resumed_run_ends_with_the_same_head(tiny_recipe, run_recipe, add_head
     torch.testing.assert_close(
         *(load_file(each / "model.safetensors") for each in (folder, tmp_path / "again"))
     )
+
+
+def test_graphs_with_new_labels_are_refused(add_head, pairs, pairs_csv, tmp_path):
+    graphs = [format_sdp(Graph(document.split(), [(1, "agent", 0)], [1]), 1) for document, _ in pairs]
+    (tmp_path / "own.sdp").write_text("".join(graphs))
+    with pytest.raises(ValueError, match="have edge labels that"):
+        add_head("semsum-gigaword", train_data={"file": pairs_csv, "graphs": str(tmp_path / "own.sdp")})
 
 
 @pytest.mark.parametrize(
