@@ -16,6 +16,7 @@ Span = tuple[int, int]
 UNKNOWN = "\ufffd"
 _UNIT = re.compile(rf"{INITIALS}|[{CJK}]|(?:(?![{CJK}])[\w{UNKNOWN}])+|\S")
 _GIGAWORD_UNKNOWN = "UNK"
+_COUNTRY = re.compile(r"\b(?!US$)[A-Z]{1,3}$")
 
 
 class Unit(NamedTuple):
@@ -76,6 +77,8 @@ class Speller:
                 continue
             elif self.is_uncased:
                 text = _usual_case(text)
+            if span and text.startswith("$"):
+                text = self._lost_country(span[1], decoded[: unit.start]) + text
             restored.append(Restored(" " * (has_space and bool(restored)) + text, unit[:2], span))
         return restored
 
@@ -115,6 +118,12 @@ class Speller:
         # Part of a longer number, or after a sign or its code.
         is_inside = re.search(r"(?:[^\s(]|[$£€¥] )$", decoded[: unit.start])
         return "" if is_inside or re.search(CURRENCIES[sign], decoded.lower()) else sign
+
+    def _lost_country(self, end: int, before: str) -> str:
+        """The "NZ" of the last "NZ$" up to `end`, unless just written. A bare sign means US dollars."""
+        country = _COUNTRY.search(self.source[: self.source.rfind("$", 0, end)])
+        is_lost = country and before.lower().split()[-1:] != [country[0].lower()]
+        return country[0] if country and is_lost else ""
 
     def _source_text(self, place: int) -> str:
         return self.source[self._units[place].start : self._units[place].end]
