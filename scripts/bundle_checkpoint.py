@@ -14,6 +14,12 @@ CHECKPOINTS = Path(semsum.DEFAULT_MODEL).parent
 PARSER = "dm-parser"
 SETTINGS_FILES = ("config.json", "generation_config.json", "tokenizer_config.json")
 
+# The code, and the truncation of a tokenizer's last call.
+LEFT_OUT = {
+    "config.json": ["auto_map"],
+    "tokenizer_config.json": ["auto_map", "max_length", "stride", "truncation_side", "truncation_strategy"],
+}
+
 
 def bundle(run: Path, folder: Path) -> None:
     has_parser = (run / "parser").exists()
@@ -27,7 +33,8 @@ def bundle(run: Path, folder: Path) -> None:
     for name in SETTINGS_FILES:
         if (run / name).exists():
             settings = json.loads((run / name).read_bytes())
-            settings.pop("auto_map", None)
+            for key in LEFT_OUT.get(name, ()):
+                settings.pop(key, None)
             if has_parser and name == "tokenizer_config.json":
                 settings["bundled_parser"] = PARSER
                 settings.pop("has_parser", None)  # that would promise a parser in the folder
