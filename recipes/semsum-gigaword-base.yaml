@@ -15,6 +15,10 @@ validation_data:
 max_source_length: 96
 
 keyword_head_size: 384
+keyword_weight: 3
+generation:
+  num_beams: 16  # for the head to choose from; 32 gained no more
+  early_stopping: true
 
 num_train_epochs: 1
 per_device_train_batch_size: 32
