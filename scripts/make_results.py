@@ -112,7 +112,6 @@ SUMMARIZERS = [name for name in bundled_names() if "parser" not in name]
 PEER = "google/flan-t5-small"
 PEER_SETTINGS = {
     "prompt": "Briefly summarize this sentence: ",
-    "dtype": "bfloat16",
     "generation": {"num_beams": 4, "max_new_tokens": 32},
 }
 SAMPLE_ROWS = 100
@@ -170,7 +169,7 @@ def cached_metric(name: str, cache: Cache) -> Metric:
             )
             return {column: np.array(values) for column, values in scores.items()}
 
-    return Cached(dtype="bfloat16")
+    return Cached()
 
 
 def systems_for(test_set: TestSet, documents: list[str], data: Path, cache: Cache) -> list[System]:
