@@ -136,7 +136,11 @@ class GraphEncoder(nn.Module):
             attentions.append(weights[:, :, : edges.shape[1]])
         if self.aggregation is not None:
             # eq. 8: each node's layers are one sequence.
-            _, (last_states, _) = self.aggregation(torch.stack(layer_states).flatten(1, 2))
+            sequences = torch.stack(layer_states).flatten(1, 2)
+            if sequences.is_cpu and torch.is_autocast_enabled("cpu"):
+                # Torch picks the kernel before autocast casts, and AVX2 lacks that one in bfloat16.
+                sequences = sequences.to(torch.get_autocast_dtype("cpu"))
+            _, (last_states, _) = self.aggregation(sequences)
             states = (last_states[0] + last_states[1]).view(states.shape)
         if self.widen is not None:
             states = token_states + self.widen(states)

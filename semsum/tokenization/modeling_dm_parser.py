@@ -72,6 +72,9 @@ class BiLSTMLayer(nn.Module):
         self.leftward = nn.LSTM(input_size, hidden_size, batch_first=True)
 
     def forward(self, states: Tensor, reversal: tuple[Tensor, Tensor]) -> Tensor:
+        if states.is_cpu and torch.is_autocast_enabled("cpu"):
+            # Torch picks the kernel before autocast casts, and AVX2 lacks that one in bfloat16.
+            states = states.to(torch.get_autocast_dtype("cpu"))
         leftward = self.leftward(states[reversal])[0][reversal]
         return torch.cat([self.rightward(states)[0], leftward], dim=-1)
 

@@ -49,3 +49,14 @@ def test_padding_adds_nothing_to_the_loss():
 
     together = model(**pad_words(pieces), labels=labels, top_labels=tops).loss
     torch.testing.assert_close(together, (alone(0, 3) + alone(1, 7)) / 2)
+
+
+def test_mixed_precision_gives_nearly_the_full_loss():
+    torch.manual_seed(0)
+    sizes = dict.fromkeys(["vocab_size", "embedding_size", "hidden_size", "edge_size", "draft_size"], 8)
+    model = DMParserModel(DMParserConfig(["a", "b"], **sizes)).eval()
+    labels = torch.tensor([[[0, 0, 0], [1, 0, 2], [0, 0, 0]]])
+    batch = pad_words([torch.randint(8, (3, 2))]) | {"labels": labels, "top_labels": labels.any(2)}
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = model(**batch).loss
+    assert mixed.item() == pytest.approx(model(**batch).loss.item(), rel=0.05)
