@@ -252,15 +252,16 @@ def test_the_parsers_recipe(recipes, pairs, pairs_csv, tiny_bert, tmp_path, monk
 
 
 @pytest.mark.slow
-def test_the_default_models_recipe(recipes, corpora, tmp_path):
-    recipe = load_recipe(recipes / "semsum-gigaword-likelihood.yaml") | {
-        "output_dir": str(tmp_path / "run"),
-        "max_steps": 2,
-    }
-    for source in [*recipe["train_data"], recipe["validation_data"]]:
-        source["max_rows"] = 20
-    assert np.isfinite(train(recipe | {"cache_dir": str(tmp_path)})["eval_loss"])
-    trained, bundled = weights(tmp_path / "run"), load_file(f"{semsum.DEFAULT_MODEL}/model.safetensors")
+def test_the_default_models_recipes(recipes, corpora, tmp_path):
+    start = {}
+    for name in ("semsum-gigaword-likelihood", "semsum-gigaword"):
+        output = tmp_path / name
+        recipe = load_recipe(recipes / f"{name}.yaml") | start | {"output_dir": str(output), "max_steps": 2}
+        for source in [*recipe["train_data"], recipe["validation_data"]]:
+            source["max_rows"] = 20
+        assert np.isfinite(train(recipe | {"cache_dir": str(tmp_path)})["eval_loss"])
+        start = {"model_name_or_path": str(output)}
+    trained, bundled = weights(output), load_file(f"{semsum.DEFAULT_MODEL}/model.safetensors")
     assert {name: tensor.shape for name, tensor in trained.items()} == {
         name: tensor.shape for name, tensor in bundled.items()
     }
