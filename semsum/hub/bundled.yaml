@@ -54,7 +54,6 @@ semsum-gigaword-base:
   limits:
     - It is for English news.
     - Its first use downloads the backbone, about 1 GB.
-    - Its vocabulary is cased, so a lower-case sentence gets a lower-case headline.
   document: *storm
   test_sets: *benchmarks
   results_note: *benchmarks-note

@@ -48,6 +48,8 @@ class Codec:
             texts = [
                 UNKNOWN_SPELLINGS.sub(lambda word: UNKNOWN_WORD.ljust(len(word[0])), text) for text in texts
             ]
+            if not self.is_uncased:
+                texts = list(map(_without_all_capitals, texts))
         tokenizer = self.tokenizer
         has_graphs = bool(getattr(tokenizer, "edge_labels", None))
         with _TOKENIZING:  # the parser comes after, so that threads can share the time it takes
@@ -65,6 +67,11 @@ class Codec:
             encoding["edges"] = parsing._edges(texts, list(map(token_spans, encoding.encodings)), None, False)
         return [dict(zip(encoding, row, strict=True)) for row in zip(*encoding.values(), strict=True)]
 
+    def loses_case(self, text: str) -> bool:
+        """Whether the model sees no capitals in this text, so that a headline's must be put back."""
+        words = UNKNOWN_SPELLINGS.sub("", text)
+        return self.is_uncased or (self.writes_headlines and (words.islower() or words.isupper()))
+
     def summary_ids(self, text: str) -> list[int]:
         with _TOKENIZING:
             return self.tokenizer(text_target=text, verbose=False)["input_ids"]
@@ -77,6 +84,11 @@ class Codec:
         ids = [token for token in ids if token not in self._control_ids]
         text = self._decode(ids)
         return text.replace(self.tokenizer.unk_token, UNKNOWN) if self.unknown_id in ids else text
+
+
+def _without_all_capitals(text: str) -> str:
+    """A cased vocabulary cuts such text into scraps. Each letter keeps its offset, "İ" too."""
+    return "".join(char.lower()[0] for char in text) if text.isupper() else text
 
 
 class Source:
@@ -97,7 +109,7 @@ class Source:
         ]
         # What truncation dropped cannot have been copied.
         self._text = text[: max((end for _, end in [*self.offsets, *self.unknown_spans]), default=None)]
-        self._speller = Speller(self._text, self.unknown_spans, codec.is_uncased)
+        self._speller = Speller(self._text, self.unknown_spans, codec.loses_case(text))
 
     @cached_property
     def guards(self) -> Guards:

@@ -111,10 +111,17 @@ def test_no_english_is_invented_for_other_scripts(summarizer, document):
 
 def test_typography_and_capitals_do_not_change_the_words(summarizer):
     expected = headline(summarizer, BANK)
-    assert headline(summarizer, BANK.upper()).lower() == expected.lower()
+    as_read = expected if summarizer.codec.is_uncased else headline(summarizer, BANK.lower())
+    assert headline(summarizer, BANK.upper()).lower() == as_read.lower()
     assert headline(summarizer, BANK.replace("'", "’").replace(" ", "\xa0")) == expected.replace(
         "Norway'", "Norway’"
     )
+
+
+@pytest.mark.parametrize("recase", [str.upper, str.lower])
+def test_a_source_in_one_case_gets_a_headline_in_sentence_case(summarizer, recase):
+    text = headline(summarizer, recase("Heavy rain closed roads and schools in Spain on Tuesday."))
+    assert "Spain" in text and text.replace("Spain", "")[1:].islower()
 
 
 def test_gigawords_form_is_read(summarizer):
