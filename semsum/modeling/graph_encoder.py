@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .configuration_semsum import SemSumConfig
+from .recurrent import recur
 
 
 class Relations(NamedTuple):
@@ -136,11 +137,7 @@ class GraphEncoder(nn.Module):
             attentions.append(weights[:, :, : edges.shape[1]])
         if self.aggregation is not None:
             # eq. 8: each node's layers are one sequence.
-            sequences = torch.stack(layer_states).flatten(1, 2)
-            if sequences.is_cpu and torch.is_autocast_enabled("cpu"):
-                # Torch picks the kernel before autocast casts, and AVX2 lacks that one in bfloat16.
-                sequences = sequences.to(torch.get_autocast_dtype("cpu"))
-            _, (last_states, _) = self.aggregation(sequences)
+            _, (last_states, _) = recur(self.aggregation, torch.stack(layer_states).flatten(1, 2))
             states = (last_states[0] + last_states[1]).view(states.shape)
         if self.widen is not None:
             states = token_states + self.widen(states)

@@ -10,7 +10,7 @@ from transformers.utils import can_return_tuple
 
 from .configuration_acabs import ACAbsConfig
 from .copying import IGNORED_LABEL, CopyHead, CopyMixture
-from .recurrent import BiGRU
+from .recurrent import BiGRU, recur
 from .summarizer import SourceEncoding, SummarizerModel, SummarizerOutput, summary_outputs
 
 # Transformers renamed this argument and output during version 5.
@@ -95,11 +95,11 @@ class ACAbsDecoder(nn.Module):
         state = state or self._first_state(source)
         embedded = self.dropout(embedded)
         # The first layer never sees the context, so each layer reads a whole summary in one call.
-        first, first_end = self.first(embedded, state.first)  # eq. 5
+        first, first_end = recur(self.first, embedded, state.first)  # eq. 5
         # In a search, several rows share a source.
         attention = self._attend(first.reshape(source.last_hidden_state.shape[0], -1, first.shape[2]), source)
         context = (attention @ source.last_hidden_state).reshape(*first.shape[:2], -1)  # eq. 7
-        second, second_end = self.second(torch.cat([embedded, context], -1), state.second)  # eq. 8
+        second, second_end = recur(self.second, torch.cat([embedded, context], -1), state.second)  # eq. 8
         next_state = DecoderState(first_end, second_end, state.length + embedded.shape[1])
         return first, self.dropout(second), attention, next_state
 

@@ -1,7 +1,21 @@
-"""The bidirectional GRU of AC-ABS's encoder and of its critic. Equation numbers are AC-ABS's."""
+"""Recurrent layers under autocast, and AC-ABS's bidirectional GRU. Equation numbers are AC-ABS's."""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+
+def recur(layer: nn.RNNBase, inputs: Tensor, *state: Tensor) -> Any:
+    """`layer(inputs, *state)`, in a precision that is safe under autocast."""
+    if inputs.is_cuda:
+        # Autocast gives cuDNN float16 even when asked for bfloat16, and unscaled gradients then vanish.
+        with torch.autocast("cuda", enabled=False):
+            return layer(inputs.to(layer.weight_ih_l0.dtype), *state)
+    if isinstance(layer, nn.LSTM) and inputs.is_cpu and torch.is_autocast_enabled("cpu"):
+        # Torch picks the kernel before autocast casts, and AVX2 lacks that one in bfloat16.
+        inputs = inputs.to(torch.get_autocast_dtype("cpu"))
+    return layer(inputs, *state)
 
 
 class BiGRU(nn.Module):
@@ -25,6 +39,6 @@ def _read(gru: nn.GRU, inputs: Tensor, priorities: Tensor) -> tuple[Tensor, Tens
     batch, length = priorities.shape
     rows = torch.arange(batch, device=inputs.device)
     order = (priorities.argsort(dim=1, descending=True).T + rows * length).flatten()  # by step, then by row
-    states, _ = gru(inputs.flatten(0, 1).index_select(0, order).unflatten(0, (length, batch)))
+    states, _ = recur(gru, inputs.flatten(0, 1).index_select(0, order).unflatten(0, (length, batch)))
     in_place = states.flatten(0, 1).index_select(0, order.argsort()).unflatten(0, (batch, length))
     return in_place, states[priorities.count_nonzero(1) - 1, rows]

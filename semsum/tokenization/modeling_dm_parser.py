@@ -1,7 +1,6 @@
 """A biaffine semantic dependency parser, after Dozat and Manning (2018)."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +11,13 @@ from transformers.utils import ModelOutput
 from .configuration_dm_parser import DMParserConfig
 
 _DRAFT_LOSS = 0.5
-_binary_loss = partial(functional.binary_cross_entropy_with_logits, reduction="sum")
+
+
+def _binary_loss(scores: Tensor, gold: Tensor, counted: Tensor) -> Tensor:
+    """The mask is a weight, since indexing by it would wait for a GPU."""
+    return functional.binary_cross_entropy_with_logits(
+        scores.float(), gold.float(), counted.float(), reduction="sum"
+    )
 
 
 @dataclass
@@ -72,9 +77,16 @@ class BiLSTMLayer(nn.Module):
         self.leftward = nn.LSTM(input_size, hidden_size, batch_first=True)
 
     def forward(self, states: Tensor, reversal: tuple[Tensor, Tensor]) -> Tensor:
+        if states.is_cuda:
+            # Autocast gives cuDNN float16 even when asked for bfloat16, and unscaled gradients then vanish.
+            with torch.autocast("cuda", enabled=False):
+                return self._read(states.to(self.leftward.weight_ih_l0.dtype), reversal)
         if states.is_cpu and torch.is_autocast_enabled("cpu"):
             # Torch picks the kernel before autocast casts, and AVX2 lacks that one in bfloat16.
             states = states.to(torch.get_autocast_dtype("cpu"))
+        return self._read(states, reversal)
+
+    def _read(self, states: Tensor, reversal: tuple[Tensor, Tensor]) -> Tensor:
         leftward = self.leftward(states[reversal])[0][reversal]
         return torch.cat([self.rightward(states)[0], leftward], dim=-1)
 
@@ -142,8 +154,7 @@ class DMParserModel(PreTrainedModel):
         )
         top_scores = self.top(states).squeeze(-1).float()
 
-        def label_scores(chosen: Tensor) -> Tensor:  # (edges, labels)
-            row, head, tail = chosen.nonzero(as_tuple=True)
+        def label_scores(row: Tensor, head: Tensor, tail: Tensor) -> Tensor:  # (edges, labels)
             form_shape = (len(self.config.edge_labels), self.config.label_size + 1)
             forms = self.label_biaffine(label_heads[row, head]).unflatten(-1, form_shape)
             scores = (forms * label_tails[row, tail, None]).sum(-1).float()
@@ -152,21 +163,21 @@ class DMParserModel(PreTrainedModel):
         loss = edges = tops = None
         if labels is not None and top_labels is not None:
             gold = labels > 0
+            places = gold.nonzero(as_tuple=True)
             loss = (
-                _binary_loss(edge_scores[pairs], gold[pairs].float())
-                + _binary_loss(top_scores[word_mask], top_labels[word_mask].float())
-                + functional.cross_entropy(label_scores(gold), labels[gold] - 1, reduction="sum")
+                _binary_loss(edge_scores, gold, pairs)
+                + _binary_loss(top_scores, top_labels, word_mask)
+                + functional.cross_entropy(label_scores(*places), labels[places] - 1, reduction="sum")
                 + self._valency_loss(by_layer[len(by_layer) // 2], labels, word_mask)
             )
             if draft_scores is not None:
-                loss = loss + _DRAFT_LOSS * _binary_loss(draft_scores[pairs], gold[pairs].float())
-            loss = loss / len(
-                word_mask
-            )  # by sentence, so that a word weighs the same in short and long batches
+                loss = loss + _DRAFT_LOSS * _binary_loss(draft_scores, gold, pairs)
+            # By sentence, so that a word weighs the same in short and long batches.
+            loss = loss / len(word_mask)
         if not self.training:
             found = (edge_scores > 0) & pairs
             edges = torch.zeros_like(found, dtype=torch.long)
-            edges[found] = label_scores(found).argmax(-1) + 1
+            edges[found] = label_scores(*found.nonzero(as_tuple=True)).argmax(-1) + 1
             tops = top_scores.masked_fill(~word_mask, -torch.inf).argmax(-1)
         return DMParserOutput(loss=loss, edges=edges, tops=tops)
 
@@ -197,7 +208,7 @@ class DMParserModel(PreTrainedModel):
             return 0.0
         none = labels.new_zeros(*word_mask.shape, len(self.config.edge_labels) + 1, dtype=torch.float)
         sides = [none.scatter(2, side, 1.0)[..., 1:] for side in (labels, labels.transpose(1, 2))]
-        loss = _binary_loss(self.valency(states)[word_mask].float(), torch.cat(sides, dim=-1)[word_mask])
+        loss = _binary_loss(self.valency(states), torch.cat(sides, dim=-1), word_mask[..., None])
         return self.config.valency_loss * loss
 
     def _drop_features(self, states: Tensor) -> Tensor:

@@ -57,8 +57,10 @@ class TimeBudget(TrainerCallback):
 
     def _elapsed(self) -> float:
         """The same in every process, or they would not stop at the same step."""
-        seconds = torch.tensor(monotonic() - self._started, device=self._accelerator.device)
-        return self._accelerator.reduce(seconds, "mean").item()
+        seconds = monotonic() - self._started
+        if self._accelerator.num_processes == 1:  # reading a tensor back would wait for a GPU
+            return seconds
+        return self._accelerator.reduce(torch.tensor(seconds, device=self._accelerator.device), "mean").item()
 
 
 class BudgetedTrainer(Trainer):
