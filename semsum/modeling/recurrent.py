@@ -11,7 +11,7 @@ def recur(layer: nn.RNNBase, inputs: Tensor, *state: Tensor) -> Any:
     if inputs.is_cuda:
         # Autocast gives cuDNN float16 even when asked for bfloat16, and unscaled gradients then vanish.
         with torch.autocast("cuda", enabled=False):
-            return layer(inputs.to(layer.weight_ih_l0.dtype), *state)
+            return layer(inputs.to(next(layer.parameters()).dtype), *state)
     if isinstance(layer, nn.LSTM) and inputs.is_cpu and torch.is_autocast_enabled("cpu"):
         # Torch picks the kernel before autocast casts, and AVX2 lacks that one in bfloat16.
         inputs = inputs.to(torch.get_autocast_dtype("cpu"))

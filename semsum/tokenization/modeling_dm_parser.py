@@ -80,7 +80,7 @@ class BiLSTMLayer(nn.Module):
         if states.is_cuda:
             # Autocast gives cuDNN float16 even when asked for bfloat16, and unscaled gradients then vanish.
             with torch.autocast("cuda", enabled=False):
-                return self._read(states.to(self.leftward.weight_ih_l0.dtype), reversal)
+                return self._read(states.to(next(self.parameters()).dtype), reversal)
         if states.is_cpu and torch.is_autocast_enabled("cpu"):
             # Torch picks the kernel before autocast casts, and AVX2 lacks that one in bfloat16.
             states = states.to(torch.get_autocast_dtype("cpu"))

@@ -81,7 +81,7 @@ def pretrained_rows(tokenizer: Tokenizer, pretrained: str) -> Tensor:
 
 def reduced_embeddings(tokenizer: Tokenizer, pretrained: str, size: int) -> Tensor:
     """The pieces' pretrained embeddings, as `size` principal components with a standard deviation of 1."""
-    table = AutoModel.from_pretrained(pretrained).get_input_embeddings().weight.detach()
+    table = AutoModel.from_pretrained(pretrained).get_input_embeddings().weight.detach().float()
     embeddings = table[pretrained_rows(tokenizer, pretrained)]
     centred = embeddings - embeddings.mean(0)
     if size > min(centred.shape):
