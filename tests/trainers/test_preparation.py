@@ -4,10 +4,11 @@ from collections import Counter
 from random import Random
 
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import pre_tokenizers
-from transformers import AutoTokenizer, BartTokenizer, BertTokenizer
+from transformers import AutoModel, AutoTokenizer, BartTokenizer, BertTokenizer
 
 import semsum
 from semsum import SemSumTokenizer
@@ -16,7 +17,7 @@ from semsum.trainers import preparation
 from semsum.trainers.masks import fill_masks
 from semsum.trainers.preparation import Preparation
 from semsum.trainers.sources import Source
-from semsum.trainers.vocabulary import cut_wordpiece
+from semsum.trainers.vocabulary import cut_wordpiece, reduced_embeddings
 
 
 @pytest.fixture(scope="module")
@@ -182,3 +183,11 @@ def test_a_new_vocabulary_keeps_currency_signs_that_its_corpus_lacks(tmp_path, s
     BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(tmp_path)
     vocabulary = cut_wordpiece(str(tmp_path), ["it costs"], size=12)
     assert vocabulary.decode(vocabulary.encode(f"it costs {sign}5").ids) == f"it costs {sign}5"
+
+
+def test_embeddings_may_be_stored_in_half_precision(tiny_bert):
+    vocabulary = cut_wordpiece(tiny_bert, ["acme opened a mill"], size=20)
+    full = reduced_embeddings(vocabulary, tiny_bert, 4)
+    AutoModel.from_pretrained(tiny_bert, dtype=torch.float16).save_pretrained(tiny_bert)
+    half = reduced_embeddings(vocabulary, tiny_bert, 4)
+    torch.testing.assert_close(half.abs(), full.abs(), atol=0.05, rtol=0)  # a component's sign is arbitrary
