@@ -5,6 +5,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationMixin
 import semsum
 from semsum.inference import load_summarizer
 from semsum.tokenization.dm_parser import DMParser, encode_words, pad_words
+from semsum.trainers.rollouts import without_dropout
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -14,7 +15,6 @@ DOCUMENTS = [
     "Voters in Ghana went to the polls on Sunday to choose a new president, officials said.",
 ]
 small_models = pytest.mark.parametrize("name", ["semsum-gigaword", "acabs-gigaword"])
-dtypes = pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16"])
 
 
 def load(name):
@@ -32,7 +32,7 @@ def test_the_pipeline_writes_what_the_cpu_writes(name):
 
 
 @small_models
-@dtypes
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16"])
 def test_the_pipeline_keeps_limits_and_scores(name, dtype):
     summarize = load_summarizer(name, device="cuda", dtype=dtype)
     results = summarize(DOCUMENTS, max_words=5, return_scores=True)
@@ -53,13 +53,11 @@ def assert_small_gradients_survive(model, loss):
     """A large batch makes each token's gradient too small for float16."""
     gradients = []
     for is_mixed in (False, True):
-        torch.manual_seed(0)
-        model.train().zero_grad()
-        for module in model.modules():
-            module.training = isinstance(module, torch.nn.RNNBase)
-        with torch.autocast("cuda", torch.bfloat16, enabled=is_mixed):
-            scaled = loss() * 1e-9
-        scaled.backward()
+        model.zero_grad()
+        with without_dropout(model):
+            with torch.autocast("cuda", torch.bfloat16, enabled=is_mixed):
+                scaled = loss() * 1e-9
+            scaled.backward()
         layers = (module for module in model.modules() if isinstance(module, torch.nn.RNNBase))
         gradients.append(torch.stack([(layer.weight_ih_l0.grad * 1e9).norm() for layer in layers]))
     torch.testing.assert_close(gradients[1], gradients[0], rtol=0.25, atol=0)
